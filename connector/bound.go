@@ -1,0 +1,245 @@
+package connector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sluice/sluice/internal/locate"
+	"github.com/sluice/sluice/internal/run"
+	"github.com/sluice/sluice/schema"
+	"github.com/sluice/sluice/service"
+)
+
+// bound is a step with its operation chosen and a source for each input.
+type bound struct {
+	*step
+	owner string
+	plan  *plan
+	scope *scope
+	feeds []feed
+	when  Program
+}
+
+// origin is where an input comes from.
+type origin uint8
+
+const (
+	fromNowhere origin = iota // it is fixed, or stays out
+	fromWith
+	fromResult
+	fromCaller
+	fromList // of invoke
+)
+
+// feed fills one input.
+type feed struct {
+	field  *schema.Field
+	origin origin
+	name   string // of the result's or the caller's field
+	source Program
+}
+
+// bindStep chooses the step's operation and decides where each input comes from. That completes the
+// caller's inputs, which expressions may read, so those are compiled afterwards.
+func bindStep(owner string, s *step, b binder, operation string, sc *scope) (*bound, error) {
+	p, err := s.plan(b, operation, sc)
+	if err != nil {
+		return nil, err
+	}
+	bs := &bound{step: s, owner: owner, plan: p, scope: sc, feeds: make([]feed, len(p.Input.Fields))}
+	var errs []error
+	for i := range bs.feeds {
+		f := &bs.feeds[i]
+		f.field, f.name = &p.Input.Fields[i], p.Input.Fields[i].Name
+		if err := bs.route(f, b); err != nil && b.script != nil {
+			return nil, err
+		} else if err != nil {
+			errs = append(errs, s.locate(err))
+		}
+	}
+	return bs, errors.Join(errs...)
+}
+
+func (s *bound) route(f *feed, b binder) error {
+	sc, header := s.scope, f.field.Place == schema.InHeader
+	handling, condition := slices.Contains(s.plan.handling, f.name), f.name == s.plan.Condition
+	sole, hasSole := sc.sole()
+	switch {
+	case s.With.find(f.name) != nil:
+		f.origin = fromWith
+	case f.field.Fixed, b.script != nil && header, b.script == nil && handling:
+		f.origin = fromNowhere
+	case condition && hasSole:
+		f.origin, f.name = fromResult, sole
+	case !header && !handling && sc.pipes(f.name):
+		f.origin = fromResult
+	case b.script == nil || !handling && (sc.inputs.declares(f.name) || b.supplied(f.name, condition && len(sc.results) == 0)):
+		if f.origin = fromCaller; condition && len(sc.results) == 0 {
+			sc.inputs.condition = f.name
+		}
+		if sc.inputs.isGiven(f.name) {
+			return nil
+		}
+		asked := *f.field
+		asked.Optional = asked.Optional || asked.Default.Kind() != schema.Absent
+		return sc.inputs.ask(asked)
+	default:
+		v, err := b.script.param(s.name+"."+s.plan.Name, *f.field)
+		if f.origin, f.source = fromList, variable(*f.field, func(*Env) schema.Value { return v }); !handling {
+			sc.inputs.give(*f.field, v)
+		}
+		return err
+	}
+	return nil
+}
+
+// compile resolves the sources, once every step is bound.
+func (s *bound) compile() error {
+	var errs []error
+	for i := range s.feeds {
+		var err error
+		switch f := &s.feeds[i]; f.origin {
+		case fromWith:
+			f.source, err = compile(s.With.find(f.name), s.scope, f.field)
+			errs = append(errs, s.locate(err, "with", f.name))
+		case fromResult:
+			f.source, _ = s.scope.field(f.name)
+			if err = schema.Fit(f.source.Field, *f.field); err != nil {
+				errs = append(errs, s.locate(fmt.Errorf("the piped %s does not fit the input %s of %s.%s: %w; convert it under with",
+					f.name, f.field.Name, s.name, s.plan.Name, err)))
+			}
+		case fromCaller:
+			f.source = variable(*s.scope.inputs.field(f.name), func(env *Env) schema.Value { return env.input.Get(f.name) })
+		case fromNowhere:
+			f.source = variable(schema.Field{}, func(*Env) schema.Value { return schema.Value{} })
+		}
+	}
+	if s.When != nil {
+		var err error
+		s.when, err = compile(s.When, s.scope, &schema.Field{Name: "when", Type: schema.Builtin("boolean")})
+		errs = append(errs, s.locate(err, "when"))
+	}
+	return errors.Join(errs...)
+}
+
+// skips reports whether the step's condition is false.
+func (s *bound) skips(env *Env) (bool, *service.Exception) {
+	if s.When == nil {
+		return false, nil
+	}
+	v, err := s.when.Eval(env)
+	if err == nil && v.Kind() != schema.Boolean {
+		err = fmt.Errorf("expected boolean, got %s", v.Kind())
+	}
+	if err != nil {
+		return false, s.failed(locate.Under(err, "when"))
+	}
+	return v.Text() == "false", nil
+}
+
+// call builds the step's input and runs it.
+func (s *bound) call(ctx context.Context, env *Env, inv invocation) (*service.Message, *service.Exception) {
+	members := make([]schema.Member, len(s.feeds))
+	for i := range s.feeds {
+		f := &s.feeds[i]
+		v, err := f.source.Eval(env)
+		if err == nil {
+			v, err = f.convert(v, s.plan.Input)
+		}
+		switch {
+		case err == nil:
+			members[i] = schema.Member{Name: f.field.Name, Value: v}
+		case f.origin == fromCaller:
+			return nil, run.Reject(s.owner, "", service.CodeInput, fmt.Errorf("%s: %w, for the step %s", f.name, err, s.name))
+		case f.origin == fromWith:
+			return nil, s.failed(locate.Under(err, "with", f.name))
+		default:
+			return nil, s.failed(fmt.Errorf("the piped %s: %w", f.name, err))
+		}
+	}
+	input := schema.RecordValue(members...)
+	if s.plan.Input.Content != nil { // which members may stand together
+		if _, err := (&schema.Field{Type: s.plan.Input}).Convert(input); err != nil {
+			return nil, run.Reject(s.owner, "", service.CodeInput, fmt.Errorf("%w, for the step %s", err, s.name))
+		}
+	}
+	return s.plan.run(ctx, invocation{input, inv.handling, inv.frame.Step(s.segment), env})
+}
+
+func (f *feed) convert(v schema.Value, input *schema.Type) (schema.Value, error) {
+	from, to := &f.source.Field, f.field
+	switch {
+	case to.Fixed && to.Optional && input.Content != nil && f.origin == fromNowhere:
+		return v, nil // it may belong to a branch that was not chosen
+	case f.origin != fromWith && !to.Fixed && from.Type == to.Type && from.Repeated == to.Repeated && v.Kind() > schema.Null:
+		return v, nil
+	}
+	return to.Convert(v)
+}
+
+// result decodes what the step answered.
+func (s *bound) result(out *service.Message) (schema.Value, *service.Exception) {
+	v, err := out.Value()
+	if err != nil {
+		e := run.Unreadable(s.description.Name, s.plan.Name, err)
+		e.Repeat = s.plan.Repeat
+		return v, e
+	} else if v.Kind() != schema.Record {
+		v = schema.RecordValue()
+	}
+	return v, nil
+}
+
+func (s *bound) failed(err error) *service.Exception {
+	return expressionFault(s.owner, "step "+s.name+": ", err)
+}
+
+func expressionFault(owner, where string, err error) *service.Exception {
+	return &service.Exception{Kind: service.Fault, Outcome: service.Failed, Service: owner,
+		Cause: where + err.Error(), Fault: &service.FaultInfo{Code: service.CodeExpression}}
+}
+
+// newPlan returns the plan of a connector with these steps, but for its output and its run.
+func newPlan(in *inputs, steps []*bound) *plan {
+	p := &plan{Operation: service.Operation{Input: schema.NewRecord(in.fields...), Condition: in.condition, Repeat: service.Idempotent}}
+	for _, s := range steps {
+		p.Name, p.Repeat, p.Faults = s.plan.Name, max(p.Repeat, s.plan.Repeat), addFaults(p.Faults, s.plan.Faults)
+	}
+	return p
+}
+
+func addFaults(have, more []schema.Field) []schema.Field {
+	for _, f := range more {
+		if !slices.ContainsFunc(have, func(h schema.Field) bool { return h.XML == f.XML }) {
+			have = append(have, f)
+		}
+	}
+	return have
+}
+
+// output is a connector's result, computed from its environment.
+type output struct {
+	owner   string
+	program Program
+}
+
+func compileOutput(owner string, e Expression, sc *scope) (*output, error) {
+	p, err := e.Compile(sc, nil)
+	if err == nil && (p.Field.Type.Kind != schema.Record || p.Field.Repeated) {
+		err = errors.New("the output must be a record; give it a name, as in {result: ...}")
+	}
+	return &output{owner, p}, locate.Under(err, "output")
+}
+
+func (o *output) message(env *Env) (*service.Message, *service.Exception) {
+	v, err := o.program.Eval(env)
+	if err != nil {
+		return nil, expressionFault(o.owner, "", locate.Under(err, "output"))
+	}
+	if v.Kind() != schema.Record {
+		v = schema.RecordValue()
+	}
+	return service.NewMessage(o.program.Field.Type.Adapt(v)), nil
+}

@@ -1,0 +1,164 @@
+// Package connector owns the connectors, which compose whole services into a new one: [Pipe],
+// [Sequencer] and [Selector]. A composite has a typed operation for each orchestration that can be
+// named, and the operation invoke, which reaches them all.
+package connector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sluice/sluice/internal/locate"
+	"github.com/sluice/sluice/internal/run"
+	"github.com/sluice/sluice/schema"
+	"github.com/sluice/sluice/service"
+)
+
+// The kinds of the composites' descriptions.
+const (
+	PipeKind      service.Kind = "pipe"
+	SequencerKind service.Kind = "sequencer"
+	SelectorKind  service.Kind = "selector"
+)
+
+// Definition is a [Pipe], a [Sequencer] or a [Selector].
+type Definition interface {
+	prepare(name string) (connector, error)
+}
+
+// Signature shapes a composite's operations. The zero Signature derives everything from the steps.
+type Signature struct {
+	// Name renames the only operation of a composite that has no open step.
+	Name string
+	// Input declares the caller's fields that only expressions use.
+	Input []schema.Field
+	// Output computes the result, and must yield a record. Nil means the connector's own result.
+	Output Expression
+}
+
+// connector is a definition whose steps are resolved.
+type connector interface {
+	// outline has everything of the description but its operations.
+	outline() service.Description
+	// operations names the typed operations.
+	operations() []string
+	// bind turns a choice of operations into a plan.
+	bind(binder) (*plan, error)
+}
+
+// binder says which orchestration to bind, and what stands around it.
+type binder struct {
+	// operation names a typed operation. It is empty if script makes the choice.
+	operation string
+	script    *script
+	// supplied reports, under a script, whether a connector above provides the input with the name.
+	supplied func(name string, condition bool) bool
+	// outer is the scope of the step in which the definition stands inline, or nil.
+	outer *scope
+}
+
+// plan is one orchestration, with every name and type resolved.
+type plan struct {
+	service.Operation
+	// handling names the inputs that belong to op_RT, which are never piped.
+	handling []string
+	run      func(context.Context, invocation) (*service.Message, *service.Exception)
+}
+
+// invocation is one run of a plan.
+type invocation struct {
+	input    schema.Value
+	handling service.Handling
+	frame    *run.Frame
+	outer    *Env
+}
+
+type composite struct {
+	description service.Description
+	connector   connector
+	plans       map[string]*plan
+}
+
+// New returns the composite that def defines. It binds every typed operation, and reports all that is wrong.
+func New(name string, def Definition) (service.Service, error) {
+	c, err := def.prepare(name)
+	if err != nil {
+		return nil, err
+	}
+	s := &composite{description: c.outline(), connector: c, plans: map[string]*plan{}}
+	var failures bindFailures
+	for _, operation := range c.operations() {
+		p, err := c.bind(binder{operation: operation})
+		if err != nil {
+			failures.add(operation, err)
+			continue
+		}
+		p.Name, s.plans[operation] = operation, p
+		s.description.Operations = append(s.description.Operations, &p.Operation)
+	}
+	if err := failures.err(len(c.operations())); err != nil {
+		return nil, err
+	}
+	s.description.Invoke = describeInvoke(&s.description)
+	return s, nil
+}
+
+func (s *composite) Describe() *service.Description { return &s.description }
+
+func (s *composite) Call(ctx context.Context, call service.Call) (*service.Message, error) {
+	p := s.plans[call.Operation]
+	if p == nil && call.Operation != s.description.Invoke.Name {
+		return nil, run.NoOperation(&s.description, call.Operation)
+	}
+	input, err := call.Input.Value()
+	if err != nil {
+		return nil, run.Reject(s.description.Name, call.Operation, service.CodeInput, err)
+	}
+	inv := invocation{input: input, handling: call.Handling, frame: run.Of(s.description.Name, call)}
+	var out *service.Message
+	var e *service.Exception
+	if p != nil {
+		out, e = p.run(ctx, inv)
+	} else {
+		out, e = s.invoke(ctx, inv)
+	}
+	if e == nil {
+		return out, nil
+	}
+	failure := *e
+	if failure.Operation == "" {
+		failure.Operation = call.Operation
+	}
+	if inv.frame.Changed() {
+		failure.Outcome = service.Partial
+	}
+	return nil, &failure
+}
+
+// bindFailures gathers the errors of all typed operations, so that one mistake is reported once.
+type bindFailures struct {
+	problems   []*locate.Error
+	operations [][]string
+}
+
+func (f *bindFailures) add(operation string, err error) {
+	for _, problem := range locate.Split(err) {
+		i := slices.IndexFunc(f.problems, func(p *locate.Error) bool { return p.Error() == problem.Error() })
+		if i < 0 {
+			i, f.problems, f.operations = len(f.problems), append(f.problems, problem), append(f.operations, nil)
+		}
+		f.operations[i] = append(f.operations[i], operation)
+	}
+}
+
+func (f *bindFailures) err(total int) error {
+	var errs []error
+	for i, p := range f.problems {
+		if len(f.operations[i]) < total {
+			p = &locate.Error{Path: p.Path, Err: fmt.Errorf("in the operation %s: %w", f.operations[i][0], p.Err)}
+		}
+		errs = append(errs, p)
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,154 @@
+package attempt
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/internal/run"
+	"github.com/sluice/sluice/service"
+)
+
+// reason says why the loop stopped.
+type reason string
+
+const (
+	passedBack reason = ""
+	noRetries  reason = "no retries are left"
+	noMember   reason = "no member is left to try"
+	noTime     reason = "the deadline leaves no time for another attempt"
+	mayHaveRun reason = "it may have run, and is not marked idempotent"
+	onlyOnce   reason = "it may have run, and is marked once"
+	ranBefore  reason = "an earlier attempt may have run"
+	partlyDone reason = "an earlier step has taken effect"
+)
+
+// tally is one call's progress through the loop, and the rules that follow from it.
+type tally struct {
+	policy *policy
+	op     *operation
+	frame  *run.Frame
+	mode   service.Mode
+	retry  int
+
+	members []standing // nil until an attempt fails
+	made    int        // attempts that reached a member
+	sends   int        // what they added up to at the failing steps
+	waits   int
+	skipped int // members in a row that were passed over
+	late    bool
+	last    *service.Exception
+	// doubt is the strictest mark among the attempts with an unknown outcome, or nil.
+	doubt *service.Repeat
+}
+
+// standing is how one member has fared.
+type standing struct {
+	tried     bool
+	exhausted bool
+	notBefore time.Time
+}
+
+// await waits until member i may be tried. It reports false if the member is to be passed over.
+func (t *tally) await(ctx context.Context, i int) bool {
+	if t.members == nil {
+		return true
+	}
+	m := t.members[i]
+	if m.exhausted {
+		t.skipped++
+		return false
+	} else if !m.tried {
+		return true
+	}
+	least, most := max(time.Until(m.notBefore), 0), t.policy.backoff(t.waits)
+	if deadline, ok := ctx.Deadline(); ok {
+		left := time.Until(deadline)
+		if least >= left {
+			t.skipped, t.late = t.skipped+1, true
+			return false
+		}
+		most = min(most, left/2) // the attempt needs time too
+	}
+	if t.waits++; least > 0 || most > 0 {
+		t.frame.Wait(ctx, least, most)
+	}
+	return true
+}
+
+// note records that an attempt on member i failed.
+func (t *tally) note(i int, e *service.Exception) {
+	if t.members == nil {
+		t.members = make([]standing, len(t.op.members))
+	}
+	m := &t.members[i]
+	m.exhausted = e.Exhausted
+	if e.Attempts == 0 && e.Outcome == service.NotExecuted && e.Kind != service.Fault {
+		// Nothing was sent, so no retry is spent, and an earlier failure says more than this one.
+		if t.skipped++; t.last == nil {
+			t.last = e
+		}
+		return
+	}
+	m.tried, m.notBefore = true, time.Now().Add(e.RetryAfter)
+	t.made, t.sends, t.skipped, t.last = t.made+1, t.sends+e.Attempts, 0, e
+	if t.op.repeat == service.Once && t.op.members[i].Operation.Repeat != service.Once {
+		marked := *e // one member's once holds for all
+		marked.Repeat, t.last = service.Once, &marked
+	}
+	if e.Outcome == service.Unknown && (t.doubt == nil || *t.doubt < t.last.Repeat) {
+		t.doubt = &t.last.Repeat
+	}
+}
+
+// verdict decides whether the loop stops.
+func (t *tally) verdict(ctx context.Context) (why reason, stop bool) {
+	e := t.last
+	switch {
+	case e.Kind == service.Fault && !t.retries(e):
+		return passedBack, true
+	case e.Outcome == service.Partial:
+		return partlyDone, true
+	case t.doubt != nil && *t.doubt == service.Once:
+		return onlyOnce, true
+	case t.doubt != nil && *t.doubt == service.Unmarked && t.mode != service.Requested:
+		return mayHaveRun, true
+	case t.made > t.retry:
+		return noRetries, true
+	case ctx.Err() == context.Canceled:
+		return passedBack, true
+	case ctx.Err() != nil, t.skipped >= len(t.members) && t.late:
+		return noTime, true
+	case t.skipped < len(t.members):
+		return "", false
+	case !slices.ContainsFunc(t.members, func(m standing) bool { return !m.exhausted }):
+		return noRetries, true
+	}
+	return noMember, true
+}
+
+// retries reports whether retryOn covers the Fault. One that no service sent would only come again.
+func (t *tally) retries(e *service.Exception) bool {
+	return e.Attempts > 0 && e.Repeat != service.Once && slices.ContainsFunc(t.policy.retryOn, e.Fault.Matches)
+}
+
+// exception returns what the caller gets.
+func (t *tally) exception(why reason) *service.Exception {
+	e := *t.last
+	e.Attempts, e.Exhausted = t.sends, why == noRetries
+	if t.doubt != nil && e.Outcome != service.Partial && (e.Kind != service.Fault || *t.doubt != service.Idempotent) {
+		if e.Kind == service.Fault {
+			why = ranBefore
+		}
+		e.Outcome, e.Repeat = service.Unknown, *t.doubt
+	}
+	if why != passedBack && e.Outcome != service.Failed {
+		e.Stopped = string(why)
+	}
+	for i, m := range t.members {
+		if e.Exhausted && m.tried {
+			t.frame.Exhaust(t.op.members[i].Description)
+		}
+	}
+	return &e
+}

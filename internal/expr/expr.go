@@ -1,0 +1,132 @@
+// Package expr implements the connectors' expressions in CEL, with exact decimals in place of doubles.
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/ext"
+	"cel.dev/cel-go/interpreter"
+
+	"github.com/sluice/sluice/connector"
+	"github.com/sluice/sluice/schema"
+)
+
+var (
+	plainPath = regexp.MustCompile(`^[\pL_][\pL\pN_]*(\.[\pL_][\pL\pN_]*)*$`)
+	// CEL reserves words that services use as field names, above all "return".
+	stringOrReserved = regexp.MustCompile(`(?s)"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|[.\w]+`)
+	reserved         = strings.Fields("as break const continue else for function if import let loop package namespace return var void while")
+)
+
+var baseEnv = sync.OnceValues(func() (*cel.Env, error) {
+	return cel.NewEnv(append(decimalFunctions(), cel.OptionalTypes(), ext.Strings(), ext.Lists(), ext.Encoders())...)
+})
+
+// Parse checks the syntax of source. A plain path such as fx.rate bypasses CEL, and so keeps its exact type.
+func Parse(source string) (connector.Expression, error) {
+	source = strings.TrimSpace(source)
+	if plainPath.MatchString(source) && source != "true" && source != "false" && source != "null" {
+		return connector.Path(strings.Split(source, ".")), nil
+	}
+	if source == "" {
+		return nil, errors.New(`the expression is empty; the empty text is "''"`)
+	}
+	e := expression(stringOrReserved.ReplaceAllStringFunc(source, func(word string) string {
+		first, _, _ := strings.Cut(word, ".")
+		if unmask("_"+first[min(1, len(first)):]) == first && first != "" {
+			return "_" + word[1:]
+		}
+		return word
+	}))
+	_, err := e.parse()
+	return e, err
+}
+
+// unmask returns the reserved word that Parse wrote as name, or name itself.
+func unmask(name string) string {
+	for _, word := range reserved {
+		if name == "_"+word[1:] {
+			return word
+		}
+	}
+	return name
+}
+
+// expression is source text that parses. Each Compile parses it anew, because it rewrites the tree.
+type expression string
+
+func (e expression) parse() (*cel.Ast, error) {
+	env, err := baseEnv()
+	if err != nil {
+		return nil, err
+	}
+	tree, issues := env.Parse(string(e))
+	if issues.Err() != nil {
+		first := issues.Errors()[0]
+		message, _, _ := strings.Cut(first.Message, " expecting {")
+		return nil, fmt.Errorf("%s, at character %d of the expression (text needs quotes of its own, \"'like this'\")",
+			message, first.Location.Column()+1)
+	}
+	return tree, nil
+}
+
+func (e expression) Compile(scope connector.Scope, _ *schema.Field) (connector.Program, error) {
+	tree, err := e.parse()
+	if err != nil {
+		return connector.Program{}, err
+	}
+	base, _ := baseEnv()
+	c := newCompiler(string(e), tree, scope, base.CELTypeProvider())
+	env, err := base.Extend(c.resolve()...)
+	if err != nil {
+		return connector.Program{}, err
+	}
+	checked, err := c.check(env)
+	if err != nil {
+		return connector.Program{}, err
+	}
+	program, err := env.Program(checked, cel.EvalOptions(cel.OptOptimize))
+	if err != nil {
+		return connector.Program{}, err
+	}
+	return connector.Program{
+		Field:    c.records.field(checked.OutputType()),
+		Constant: len(c.variables) == 0,
+		Eval: func(env *connector.Env) (schema.Value, error) {
+			result, _, err := program.Eval(activation{c.bindings, env})
+			if err != nil {
+				return schema.Value{}, err
+			}
+			return fromCEL(result)
+		},
+	}, nil
+}
+
+// activation reads an expression's variables when CEL asks for them.
+type activation struct {
+	*bindings
+	env *connector.Env
+}
+
+func (a activation) Parent() interpreter.Activation { return nil }
+
+func (a activation) ResolveName(name string) (any, bool) {
+	if number, ok := a.numbers[name]; ok {
+		return number, true
+	}
+	variable, ok := a.variables[name]
+	if !ok {
+		return nil, false
+	}
+	v, err := variable.Eval(a.env)
+	if err != nil {
+		return types.WrapErr(err), true
+	}
+	return toCEL(strings.TrimPrefix(name, variablePrefix), &variable.Field, v), true
+}

@@ -1,0 +1,129 @@
+package expr
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cel.dev/cel-go/common/types"
+
+	"github.com/sluice/sluice/internal/suggest"
+	"github.com/sluice/sluice/schema"
+)
+
+const recordPrefix = "@record"
+
+var recordName = regexp.MustCompile(recordPrefix + `\d+`)
+
+// records tells CEL's checker about the record types that one expression meets.
+type records struct {
+	types.Provider
+	known []*schema.Type
+}
+
+func (r *records) find(name string) *schema.Type {
+	number, ok := strings.CutPrefix(name, recordPrefix)
+	if i, err := strconv.Atoi(number); ok && err == nil && i < len(r.known) {
+		return r.known[i]
+	}
+	return nil
+}
+
+func (r *records) FindStructType(name string) (*types.Type, bool) {
+	if r.find(name) == nil {
+		return r.Provider.FindStructType(name)
+	}
+	return types.NewTypeTypeWithParam(types.NewObjectType(name)), true
+}
+
+func (r *records) FindStructFieldType(name, field string) (*types.FieldType, bool) {
+	t := r.find(name)
+	if t == nil {
+		return r.Provider.FindStructFieldType(name, field)
+	}
+	// A subtype's fields are reachable too: a value may be of one, and has tells.
+	for _, candidate := range append([]*schema.Type{t}, t.Subtypes()...) {
+		if f := candidate.Field(field); f != nil {
+			return &types.FieldType{Type: r.celType(f)}, true
+		}
+	}
+	return &types.FieldType{Type: types.DynType}, t.Wildcard() != nil || field == schema.TypeMember
+}
+
+// celType returns the type that an expression sees for a field.
+func (r *records) celType(f *schema.Field) *types.Type {
+	if item, ok := f.Item(); ok {
+		if !f.Repeated && item.Type.Kind == schema.List {
+			return types.NewListType(types.DynType) // arrays may nest without end
+		}
+		return types.NewListType(r.celType(&item))
+	}
+	var t *types.Type
+	switch f.Type.Kind {
+	case schema.Record:
+		if !slices.Contains(r.known, f.Type) {
+			r.known = append(r.known, f.Type)
+		}
+		return types.NewObjectType(recordPrefix + strconv.Itoa(slices.Index(r.known, f.Type)))
+	case schema.Decimal, schema.Float:
+		return decimalType
+	case schema.String:
+		t = types.StringType
+	case schema.Boolean:
+		t = types.BoolType
+	case schema.Integer:
+		t = types.IntType
+	default:
+		return types.DynType
+	}
+	if f.Nillable {
+		return types.NewNullableType(t)
+	}
+	return t
+}
+
+// field describes the values of a CEL type.
+func (r *records) field(t *types.Type) schema.Field {
+	if t.TypeName() == types.OptionalType.TypeName() {
+		f := r.field(t.Parameters()[0])
+		f.Optional = true
+		return f
+	}
+	if t.Kind() == types.ListKind {
+		item := r.field(t.Parameters()[0])
+		if item.Repeated {
+			item.Type = schema.Builtin("anyType")
+		}
+		item.Repeated, item.Optional = true, true
+		return item
+	}
+	if record := r.find(t.TypeName()); record != nil {
+		return schema.Field{Type: record}
+	} else if t.IsExactType(decimalType) {
+		return schema.Field{Type: schema.Builtin("decimal")}
+	}
+	name, simple := map[types.Kind]string{
+		types.BoolKind: "boolean", types.IntKind: "long", types.UintKind: "unsignedLong", types.DoubleKind: "double",
+		types.StringKind: "string", types.BytesKind: "base64Binary", types.TimestampKind: "dateTime", types.DurationKind: "duration",
+	}[t.Kind()]
+	if !simple {
+		return schema.Field{Type: schema.Builtin("anyType"), Nillable: true}
+	}
+	return schema.Field{Type: schema.Builtin(name), Nillable: t.IsAssignableType(types.NullType)}
+}
+
+// plain takes the names that only this package knows out of one of CEL's messages.
+func (r *records) plain(message string) string {
+	message, _, _ = strings.Cut(message, " (in container")
+	return strings.ReplaceAll(recordName.ReplaceAllString(message, "record"), variablePrefix, "")
+}
+
+// hint suggests a field, from among all the records that the expression met.
+func (r *records) hint(field string) string {
+	var names []string
+	for _, t := range r.known {
+		names = append(names, t.FieldNames()...)
+	}
+	return suggest.Hint(field, names)
+}

@@ -1,0 +1,149 @@
+package xmlscan
+
+import (
+	"encoding/xml"
+	"slices"
+	"strings"
+)
+
+// Element is a well-formed element as it was written, with the namespaces that were in scope around it.
+type Element struct {
+	Name  xml.Name
+	Raw   string
+	Scope []Binding // shared; never changed
+}
+
+// Mark is the Start of an element, remembered until its End.
+type Mark struct {
+	name  xml.Name
+	from  int
+	scope []Binding
+}
+
+// Mark remembers the current Start. Siblings may share one scope: pass an earlier sibling's, or nil.
+func (s *Scanner) Mark(scope []Binding) Mark {
+	if scope == nil {
+		scope = slices.Clone(s.bindings[:s.open[len(s.open)-1].bindings])
+	}
+	return Mark{s.Name, s.From, scope}
+}
+
+// Since returns the element that began at m. The scanner must be at its End.
+func (s *Scanner) Since(m Mark) Element {
+	return Element{Name: m.name, Raw: s.src[m.from:min(s.pos, len(s.src))], Scope: m.scope}
+}
+
+// Capture advances from a Start to its End and returns the element.
+func (s *Scanner) Capture() Element {
+	m := s.Mark(nil)
+	s.Skip()
+	return s.Since(m)
+}
+
+// Open returns a scanner at the element's Start.
+func (e Element) Open() *Scanner {
+	s := New(e.Raw, e.Scope)
+	s.Next()
+	return s
+}
+
+// Children returns the child elements.
+func (e Element) Children() []Element {
+	var children []Element
+	var scope []Binding
+	for s := e.Open(); s.Child(); {
+		m := s.Mark(scope)
+		s.Skip()
+		children, scope = append(children, s.Since(m)), m.scope
+	}
+	return children
+}
+
+// Child returns the first child with the local name, in any namespace.
+func (e Element) Child(local string) (Element, bool) {
+	for s := e.Open(); s.Child(); s.Skip() {
+		if s.Name.Local == local {
+			return s.Capture(), true
+		}
+	}
+	return Element{}, false
+}
+
+// Text returns all the text inside the element.
+func (e Element) Text() string { return e.Open().Content() }
+
+// Tag is an element taken apart, so that it can be written under another name or with other content.
+type Tag struct {
+	Name  xml.Name
+	Attrs []Attr
+	Scope []Binding // in force inside it, one per prefix
+	Inner string    // its content, as written
+}
+
+// Tag takes the element apart.
+func (e Element) Tag() Tag {
+	s := e.Open()
+	t := Tag{Name: e.Name, Attrs: slices.Clone(s.Attrs)}
+	if !s.empty {
+		t.Inner = e.Raw[s.pos:strings.LastIndexByte(e.Raw, '<')]
+	}
+	seen := make(map[string]bool, len(s.bindings))
+	for _, b := range slices.Backward(s.bindings) {
+		if !seen[b.Prefix] && b.URI != "" {
+			t.Scope = append(t.Scope, b)
+		}
+		seen[b.Prefix] = true
+	}
+	slices.Reverse(t.Scope)
+	return t
+}
+
+// Append writes the element so that it means the same wherever no default namespace is in force.
+func (t Tag) Append(b []byte) []byte {
+	scope := slices.Clip(t.Scope)
+	prefixOf := func(space string, mayDefault bool) string {
+		if space == "" {
+			return ""
+		} else if space == XML {
+			return "xml:"
+		}
+		for _, d := range scope {
+			if d.URI == space && d.Prefix != "" {
+				return d.Prefix + ":"
+			} else if d.URI == space && mayDefault {
+				return ""
+			}
+		}
+		prefix := "s"
+		for slices.ContainsFunc(scope, func(d Binding) bool { return d.Prefix == prefix }) {
+			prefix += "s"
+		}
+		scope = append(scope, Binding{prefix, space})
+		return prefix + ":"
+	}
+	name := prefixOf(t.Name.Space, true) + t.Name.Local
+	b = append(append(b, '<'), name...)
+	for _, a := range t.Attrs {
+		b = AppendAttr(b, prefixOf(a.Name.Space, false)+a.Name.Local, a.Value)
+	}
+	for _, d := range scope {
+		if d.Prefix != "" {
+			b = AppendAttr(b, "xmlns:"+d.Prefix, d.URI)
+		} else if t.Name.Space != "" {
+			b = AppendAttr(b, "xmlns", d.URI)
+		}
+	}
+	b = append(append(b, '>'), t.Inner...)
+	return append(append(append(b, "</"...), name...), '>')
+}
+
+// Element returns the tag as an element that needs no outer scope.
+func (t Tag) Element() Element { return Element{Name: t.Name, Raw: string(t.Append(nil))} }
+
+// Append writes the element with the declarations that it inherited.
+func (e Element) Append(b []byte) []byte {
+	if len(e.Scope) == 0 {
+		return append(b, e.Raw...)
+	}
+	return e.Tag().Append(b)
+}

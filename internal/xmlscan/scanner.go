@@ -1,0 +1,208 @@
+// Package xmlscan reads XML in flight as a stream of tokens. It checks well-formedness and
+// namespaces, refuses a DTD, and returns substrings of its input, so a scan allocates next to nothing.
+package xmlscan
+
+import (
+	"encoding/xml"
+	"fmt"
+	"strings"
+)
+
+// Namespaces that XML itself and XML Schema define.
+const (
+	XML = "http://www.w3.org/XML/1998/namespace"
+	XSI = "http://www.w3.org/2001/XMLSchema-instance"
+	XSD = "http://www.w3.org/2001/XMLSchema"
+)
+
+// These bounds keep the work per byte constant, whatever the input.
+const (
+	maxDepth      = 512
+	maxAttributes = 512
+	maxBindings   = 1024
+)
+
+// Token is what Next found.
+type Token uint8
+
+const (
+	// Done means that the document ended, or that Err says what stopped the scan.
+	Done Token = iota
+	Start
+	End
+	Text
+)
+
+// Binding is one namespace declaration. The prefix of the default namespace is empty.
+type Binding = struct{ Prefix, URI string }
+
+// Attr is an attribute that is not a namespace declaration.
+type Attr struct {
+	Name   xml.Name
+	Prefix string
+	Value  string
+}
+
+// Scanner walks one document. Its fields describe the token that Next returned last.
+type Scanner struct {
+	Name  xml.Name // of a Start or End
+	Attrs []Attr   // of a Start, valid until the next one
+	Text  string   // of a Text, with references resolved
+	From  int      // the offset at which the token begins
+
+	src      string
+	pos      int
+	open     []frame
+	bindings []Binding
+	empty    bool // the last Start closed itself
+	rooted   bool
+	err      error
+
+	openRoom    [8]frame
+	bindingRoom [8]Binding
+	attrRoom    [4]Attr
+}
+
+type frame struct {
+	tag      string
+	name     xml.Name
+	bindings int // how many were in scope outside
+}
+
+// New returns a scanner of the UTF-8 document src, inside which the bindings of scope hold.
+func New(src string, scope []Binding) *Scanner {
+	s := &Scanner{src: src}
+	s.open, s.Attrs = s.openRoom[:0], s.attrRoom[:0]
+	s.bindings = append(s.bindingRoom[:0], scope...)
+	return s
+}
+
+// Err returns what stopped the scan, or nil.
+func (s *Scanner) Err() error { return s.err }
+
+// Next advances to the next token. Comments and processing instructions are checked and passed over.
+func (s *Scanner) Next() Token {
+	if s.empty && s.err == nil {
+		s.empty, s.From = false, s.pos
+		return s.pop()
+	}
+	for s.err == nil {
+		s.From = s.pos
+		rest := s.src[s.pos:]
+		switch {
+		case rest == "":
+			return s.finish()
+		case rest[0] != '<' && len(s.open) > 0:
+			return s.text()
+		case rest[0] != '<':
+			if !s.space() {
+				return s.fail("text outside the root element")
+			}
+		case len(rest) == 1:
+			return s.fail("the document ends inside a tag")
+		case rest[1] == '/':
+			return s.endTag()
+		case rest[1] == '?':
+			s.instruction()
+		case rest[1] != '!':
+			return s.startTag()
+		case strings.HasPrefix(rest, "<!--"):
+			s.comment()
+		case strings.HasPrefix(rest, "<![CDATA[") && len(s.open) > 0:
+			return s.cdata()
+		case len(rest) >= 9 && strings.EqualFold(rest[:9], "<!DOCTYPE"):
+			return s.fail("a DTD (DOCTYPE) is not allowed")
+		default:
+			return s.fail("unexpected <!")
+		}
+	}
+	return Done
+}
+
+// Child advances to the Start of the current element's next child. At its End it reports false.
+func (s *Scanner) Child() bool {
+	for {
+		if t := s.Next(); t != Text {
+			return t == Start
+		}
+	}
+}
+
+// Skip advances from a Start to its End.
+func (s *Scanner) Skip() {
+	for depth := len(s.open); len(s.open) >= depth && s.Next() != Done; {
+	}
+}
+
+// Content advances from a Start to its End and returns all the text between them.
+func (s *Scanner) Content() string {
+	var text strings.Builder
+	for depth := len(s.open); len(s.open) >= depth; {
+		switch s.Next() {
+		case Text:
+			text.WriteString(s.Text)
+		case Done:
+			return ""
+		}
+	}
+	return text.String()
+}
+
+// Attr returns the value of an attribute of the current Start.
+func (s *Scanner) Attr(space, local string) (string, bool) {
+	for _, a := range s.Attrs {
+		if a.Name.Local == local && a.Name.Space == space {
+			return a.Value, true
+		}
+	}
+	return "", false
+}
+
+// Lookup returns the namespace that prefix has at the current token.
+func (s *Scanner) Lookup(prefix string) (string, bool) {
+	for i := len(s.bindings) - 1; i >= 0; i-- {
+		if s.bindings[i].Prefix == prefix {
+			return s.bindings[i].URI, true
+		}
+	}
+	if prefix == "xml" {
+		return XML, true
+	}
+	return "", prefix == ""
+}
+
+// QName resolves a qualified name that stands in text or in an attribute's value. It reports
+// whether the prefix is declared.
+func (s *Scanner) QName(text string) (xml.Name, bool) {
+	prefix, local, ok := strings.Cut(strings.TrimSpace(text), ":")
+	if !ok {
+		prefix, local = "", prefix
+	}
+	space, ok := s.Lookup(prefix)
+	return xml.Name{Space: space, Local: local}, ok
+}
+
+func (s *Scanner) finish() Token {
+	switch {
+	case len(s.open) > 0:
+		return s.fail("the document ends inside <%.80s>", s.open[len(s.open)-1].tag)
+	case !s.rooted:
+		return s.fail("there is no element")
+	}
+	return Done
+}
+
+func (s *Scanner) pop() Token {
+	top := &s.open[len(s.open)-1]
+	s.Name, s.bindings = top.name, s.bindings[:top.bindings]
+	s.open = s.open[:len(s.open)-1]
+	return End
+}
+
+func (s *Scanner) fail(format string, args ...any) Token {
+	if s.err == nil {
+		line := 1 + strings.Count(s.src[:min(s.pos, len(s.src))], "\n")
+		s.err = fmt.Errorf("XML line %d: %s", line, fmt.Sprintf(format, args...))
+	}
+	return Done
+}

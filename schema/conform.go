@@ -1,0 +1,324 @@
+package schema
+
+import (
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sluice/sluice/internal/suggest"
+	"github.com/sluice/sluice/internal/xmlscan"
+)
+
+// Check returns v as a value of the type, or an error with the path of what does not fit. It is for
+// what callers send: unknown members, missing ones and broken facets are all errors.
+func (t *Type) Check(v Value) (Value, error) { return strict.value(t, v) }
+
+// Convert returns v as a value of the field, by shape: members that the field's type lacks are left
+// out, scalars are converted, and fixed fields fill themselves. It fails if something required is missing.
+func (f *Field) Convert(v Value) (Value, error) { return shaped.field(f, v) }
+
+// Adapt brings v as near to the type as it goes, and keeps whatever does not fit as it is. It is for
+// replies, which report work that is already done.
+func (t *Type) Adapt(v Value) Value {
+	adapted, _ := lenient.value(t, v)
+	return adapted
+}
+
+// Project is Adapt, but leaves out the members that the type does not have.
+func (t *Type) Project(v Value) Value {
+	projected, _ := narrow.value(t, v)
+	return projected
+}
+
+// rigour is how a value is brought into line with a type.
+type rigour uint8
+
+const (
+	strict rigour = iota
+	shaped
+	narrow  // never fails
+	lenient // never fails
+)
+
+// pathError says where in a value something is wrong.
+type pathError struct {
+	path string
+	err  error
+}
+
+func (e *pathError) Error() string { return strings.TrimPrefix(e.path, ".") + ": " + e.err.Error() }
+
+func at(step string, err error) error {
+	if inner, ok := err.(*pathError); ok {
+		return &pathError{step + inner.path, inner.err}
+	}
+	return &pathError{step, err}
+}
+
+var errMissing = errors.New("a value is required")
+
+func (r rigour) fails() bool { return r < narrow }
+
+func (r rigour) mismatch(want string, v Value) (Value, error) {
+	if r.fails() {
+		return Value{}, fmt.Errorf("expected %s, got %s", want, describe(v))
+	}
+	return v, nil
+}
+
+func (r rigour) field(f *Field, v Value) (Value, error) {
+	if f.Fixed && r == shaped && !f.Repeated {
+		return f.Default, nil
+	}
+	if v.kind == Null && (f.Repeated || !f.Nillable) && r.fails() {
+		v = Value{}
+	}
+	switch {
+	case v.kind == Absent && (f.Optional || !r.fails()):
+		return v, nil
+	case v.kind == Absent && f.Default.kind != Absent && !f.Repeated:
+		return f.Default, nil
+	case v.kind == Absent && f.Nillable && !f.Repeated:
+		return NullValue(), nil
+	case v.kind == Absent:
+		return v, errMissing
+	case v.kind == Null:
+		return v, nil
+	case f.Repeated:
+		if v.kind == List && v.Len() == 0 && !f.Optional && r.fails() {
+			return v, errors.New("at least one item is required")
+		}
+		item, _ := f.Item()
+		return r.list(&item, v)
+	}
+	v, err := r.value(f.Type, v)
+	if err == nil && f.Fixed && r == strict && !v.Equal(f.Default) {
+		return r.mismatch("the fixed value "+describe(f.Default), v)
+	}
+	return v, err
+}
+
+func (r rigour) list(item *Field, v Value) (Value, error) {
+	if v.kind != List && r == strict {
+		return r.mismatch("a list", v)
+	}
+	items := make([]Member, v.count())
+	for i := range items {
+		var err error
+		if items[i].Value, err = r.field(item, v.item(i)); err != nil {
+			return Value{}, at("["+strconv.Itoa(i)+"]", err)
+		}
+	}
+	return Value{kind: List, members: items}, nil
+}
+
+func (r rigour) value(t *Type, v Value) (Value, error) {
+	switch t.Kind {
+	case Any:
+		return r.untyped(t, v)
+	case Record:
+		return r.record(t, v)
+	case List:
+		list, err := r.list(t.Item, v)
+		if err == nil && r == strict {
+			err = t.checkFacets(list)
+		}
+		return list, err
+	}
+	return r.scalar(t, v)
+}
+
+func (r rigour) scalar(t *Type, v Value) (Value, error) {
+	if !v.kind.scalar() || r == strict && !t.takes(v) {
+		return r.mismatch(t.String(), v)
+	}
+	converted := v
+	if v.kind != t.Kind {
+		var ok bool
+		if converted, ok = t.parse(v.text); !ok {
+			return r.mismatch(t.String(), v)
+		}
+	}
+	if !r.fails() {
+		return converted, nil
+	}
+	if converted.kind == String && !xmlscan.Carries(converted.text) {
+		return r.mismatch("text without control characters", v)
+	}
+	if r == strict {
+		if err := t.checkSpelling(converted); err != nil {
+			return Value{}, err
+		}
+		return converted, t.checkFacets(converted)
+	}
+	if t.Kind == Integer {
+		return converted, Builtin(t.Builtin()).checkFacets(converted)
+	}
+	return converted, nil
+}
+
+// takes reports whether a caller may spell a value of the type as v's kind. Numbers that JavaScript
+// cannot hold exactly may come as strings.
+func (t *Type) takes(v Value) bool {
+	switch {
+	case v.kind == t.Kind, v.kind.numeric() && t.Kind.numeric():
+		return true
+	case t.Kind == String:
+		return len(t.Union) > 0 || t.Builtin() == "anySimpleType"
+	case v.kind != String:
+		return false
+	case t.Kind == Float:
+		return v.text == "INF" || v.text == "-INF" || v.text == "NaN"
+	case t.Kind == Integer:
+		bounds := Builtin(t.Builtin()).Facets
+		return bounds.Min == "" || bounds.Max == "" || len(bounds.Max) > len("4294967295")
+	}
+	return t.Kind == Decimal
+}
+
+// untyped handles a value of anyType, which has a type only if it names one.
+func (r rigour) untyped(t *Type, v Value) (Value, error) {
+	if named := v.Get(TypeMember); named.kind == String {
+		if actual := t.subtype(parseName(named.text)); actual != nil && actual.Kind == Record {
+			typed, err := r.record(actual, v)
+			return typed.typedAs(named), err
+		}
+	}
+	if r.fails() && !v.carried() {
+		return r.mismatch("text without control characters", v)
+	}
+	return v, nil
+}
+
+func (v Value) carried() bool {
+	return xmlscan.Carries(v.text) && !slices.ContainsFunc(v.members, func(m Member) bool { return !m.Value.carried() })
+}
+
+func (v Value) typedAs(name Value) Value {
+	if v.kind == Record && v.Get(TypeMember).kind == Absent {
+		v.members = append([]Member{{TypeMember, name}}, v.members...)
+	}
+	return v
+}
+
+// parseName reads "local" or "{namespace}local".
+func parseName(text string) xml.Name {
+	if rest, ok := strings.CutPrefix(text, "{"); ok {
+		if space, local, ok := strings.Cut(rest, "}"); ok {
+			return xml.Name{Space: space, Local: local}
+		}
+	}
+	return xml.Name{Local: text}
+}
+
+// actual returns the type that a record's TypeMember selects: t itself, a subtype, or nil.
+func (t *Type) actual(v Value) *Type {
+	if named := v.Get(TypeMember); named.kind == String && t.Field(TypeMember) == nil {
+		return t.subtype(parseName(named.text))
+	}
+	return t
+}
+
+func (r rigour) record(declared *Type, v Value) (Value, error) {
+	if v.kind != Record {
+		if text := declared.text(); text != nil && v.kind.scalar() {
+			return r.record(declared, RecordValue(Member{text.Name, v}))
+		}
+		return r.mismatch("a record", v)
+	}
+	t := declared.actual(v)
+	if r == strict && (t == nil || t.Abstract && len(t.Derived) > 0) {
+		return Value{}, at("."+TypeMember, declared.noSubtype(v.Get(TypeMember)))
+	} else if t == nil {
+		t = declared
+	}
+	values, extras := t.split(v)
+	members := make([]Member, 0, len(v.members))
+	if t != declared {
+		members = append(members, Member{TypeMember, v.Get(TypeMember)})
+	}
+	extras, err := r.extras(t, extras)
+	if err != nil {
+		return Value{}, err
+	}
+	for i := range t.Fields {
+		f := &t.Fields[i]
+		// A fixed field in a branch that was not chosen must stay out.
+		if values[i].kind == Absent && f.Optional && (!f.Fixed || t.Content != nil) {
+			continue
+		}
+		if values[i], err = r.field(f, values[i]); err != nil {
+			return Value{}, at("."+f.Name, err)
+		}
+		if values[i].kind != Absent {
+			members = append(members, Member{f.Name, values[i]})
+		}
+	}
+	if r.fails() && t.Content != nil {
+		if err := arrange(t, values, extras).problem(); err != nil {
+			return Value{}, err
+		}
+	}
+	return Value{kind: Record, members: append(members, extras...), origin: v.origin}, nil
+}
+
+// extras decides on the members that no field of t describes.
+func (r rigour) extras(t *Type, extras []Member) ([]Member, error) {
+	if len(extras) == 0 || r == lenient {
+		return extras, nil
+	}
+	open := t.Wildcard() != nil
+	var kept []Member
+	for _, m := range extras {
+		switch {
+		case open || t.AnyAttribute && m.Value.kind.scalar():
+			if r.fails() && !m.Value.carried() {
+				return nil, at("."+m.Name, errors.New("the text has control characters"))
+			}
+			kept = append(kept, m)
+		case r == strict:
+			return nil, at(fmt.Sprintf(".%.80s", m.Name), errors.New("no such field"+suggest.Hint(m.Name, t.FieldNames())))
+		}
+	}
+	return kept, nil
+}
+
+func (t *Type) noSubtype(named Value) error {
+	var names []string
+	for _, s := range t.Subtypes() {
+		if !s.Abstract {
+			names = append(names, s.Name.Local)
+		}
+	}
+	if named.kind == Absent {
+		return fmt.Errorf("%s is abstract, so name one of its subtypes%s", t.Name.Local, suggest.Hint("", names))
+	}
+	return fmt.Errorf("%s is no subtype that can stand here%s", describe(named), suggest.Hint(named.text, names))
+}
+
+// split returns a record's values in the order of t's fields, and the members that are not among them.
+func (t *Type) split(v Value) (values []Value, extras []Member) {
+	values = make([]Value, len(t.Fields))
+	hint := 0
+	for _, m := range v.members {
+		if i := t.index(m.Name, hint); i >= 0 {
+			values[i], hint = m.Value, i+1
+		} else if m.Name != TypeMember {
+			extras = append(extras, m)
+		}
+	}
+	return values, extras
+}
+
+// text returns the field that holds the record's text, or nil.
+func (t *Type) text() *Field {
+	for i := range t.Fields {
+		if t.Fields[i].Place == InText {
+			return &t.Fields[i]
+		}
+	}
+	return nil
+}

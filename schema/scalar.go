@@ -1,0 +1,218 @@
+package schema
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/apd/v3"
+
+	"github.com/sluice/sluice/internal/suggest"
+)
+
+// maxExponent bounds how many zeros a number such as 1e30 may grow by when it is written out.
+const maxExponent = 1000
+
+// Parse reads text as XML Schema spells a value of the type. It does not check facets.
+func (t *Type) Parse(text string) (Value, error) {
+	if v, ok := t.parse(text); ok {
+		return v, nil
+	}
+	return Value{}, fmt.Errorf("expected %s, got %s", t, suggest.Quote(text))
+}
+
+func (t *Type) parse(text string) (Value, bool) {
+	switch t.Kind {
+	case String, Any:
+		if _, spelled := spellings()[t.Builtin()]; spelled {
+			text = trim(text)
+		}
+		return StringValue(text), true
+	case Boolean:
+		text = strings.ToLower(trim(text))
+		return BoolValue(text == "true" || text == "1"), text == "true" || text == "1" || text == "false" || text == "0"
+	case Integer, Decimal, Float:
+		number, ok := canonicalNumber(trim(text), t.Kind)
+		return Value{kind: t.Kind, text: number}, ok
+	case List:
+		var items []Value
+		for word := range strings.FieldsSeq(text) {
+			item, ok := t.Item.Type.parse(word)
+			if !ok {
+				return Value{}, false
+			}
+			items = append(items, item)
+		}
+		return ListValue(items...), true
+	}
+	return Value{}, false
+}
+
+func trim(text string) string {
+	blank := func(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\r' }
+	for text != "" && blank(text[0]) {
+		text = text[1:]
+	}
+	for text != "" && blank(text[len(text)-1]) {
+		text = text[:len(text)-1]
+	}
+	return text
+}
+
+// canonicalNumber respells a number so that both XML Schema and JSON read it, with every digit kept.
+func canonicalNumber(text string, kind Kind) (string, bool) {
+	if kind == Float {
+		switch text {
+		case "INF", "+INF", "Infinity":
+			return "INF", true
+		case "-INF", "-Infinity":
+			return "-INF", true
+		case "NaN":
+			return text, true
+		}
+	}
+	mantissa, exponent := text, ""
+	if i := strings.IndexAny(text, "eE"); i >= 0 {
+		mantissa, exponent = text[:i], text[i:]
+	}
+	sign := ""
+	if rest, negative := strings.CutPrefix(mantissa, "-"); negative {
+		sign, mantissa = "-", rest
+	} else {
+		mantissa = strings.TrimPrefix(mantissa, "+")
+	}
+	whole, fraction, _ := strings.Cut(mantissa, ".")
+	if !digits(whole) || !digits(fraction) || len(whole)+len(fraction) == 0 {
+		return "", false
+	}
+	if exponent != "" {
+		shift, err := strconv.Atoi(exponent[1:])
+		if err != nil || shift > maxExponent || shift < -maxExponent {
+			return "", false
+		}
+		if kind != Float {
+			whole, fraction = shiftPoint(whole, fraction, shift)
+			exponent = ""
+		}
+	}
+	if whole = strings.TrimLeft(whole, "0"); whole == "" {
+		whole = "0"
+	}
+	if kind == Integer {
+		if strings.Trim(fraction, "0") != "" {
+			return "", false
+		}
+		if fraction = ""; whole == "0" {
+			sign = ""
+		}
+	}
+	if fraction != "" {
+		return sign + whole + "." + fraction + exponent, true
+	}
+	return sign + whole + exponent, true
+}
+
+func shiftPoint(whole, fraction string, by int) (string, string) {
+	all, point := whole+fraction, len(whole)+by
+	switch {
+	case point < 0:
+		return "", strings.Repeat("0", -point) + all
+	case point > len(all):
+		return all + strings.Repeat("0", point-len(all)), ""
+	}
+	return all[:point], all[point:]
+}
+
+func digits(text string) bool {
+	for i := range len(text) {
+		if text[i] < '0' || text[i] > '9' {
+			return false
+		}
+	}
+	return true
+}
+
+// compareNumbers orders two canonical numbers. It reports false if one of them has no place in the order.
+func compareNumbers(a, b string) (int, bool) {
+	x, errX := strconv.ParseInt(a, 10, 64)
+	y, errY := strconv.ParseInt(b, 10, 64)
+	switch {
+	case errX == nil && errY == nil && x < y:
+		return -1, true
+	case errX == nil && errY == nil && x > y:
+		return 1, true
+	case errX == nil && errY == nil:
+		return 0, true
+	case len(a) > maxExponent || len(b) > maxExponent:
+		return 0, false // parsing takes quadratic time
+	}
+	p, _, errX := apd.NewFromString(a)
+	q, _, errY := apd.NewFromString(b)
+	if errX != nil || errY != nil || p.Form == apd.NaN || q.Form == apd.NaN {
+		return 0, false
+	}
+	return p.Cmp(q), true
+}
+
+// spelling is the lexical rule of a built-in type whose values are strings.
+type spelling struct {
+	valid   func(string) bool
+	example string
+}
+
+var spellings = sync.OnceValue(func() map[string]spelling {
+	const (
+		year  = `-?\d{4,}`
+		month = `(0[1-9]|1[0-2])`
+		day   = `(0[1-9]|[12]\d|3[01])`
+		clock = `(([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?|24:00:00(\.0+)?)`
+		zone  = `(Z|[+-](0\d|1[0-4]):[0-5]\d)?`
+	)
+	like := func(pattern string) func(string) bool { return regexp.MustCompile("^" + pattern + "$").MatchString }
+	dated := func(pattern string) func(string) bool {
+		matches := like(pattern)
+		return func(s string) bool {
+			if !matches(s) || s[4] != '-' {
+				return matches(s)
+			}
+			_, err := time.Parse(time.DateOnly, s[:len(time.DateOnly)])
+			return err == nil
+		}
+	}
+	duration := like(`-?P(\d+Y)?(\d+M)?(\d+D)?(T(\d+H)?(\d+M)?(\d+(\.\d+)?S)?)?`)
+	return map[string]spelling{
+		"dateTime":   {dated(year + "-" + month + "-" + day + "T" + clock + zone), "2024-01-31T12:00:00Z"},
+		"date":       {dated(year + "-" + month + "-" + day + zone), "2024-01-31"},
+		"time":       {like(clock + zone), "12:00:00"},
+		"gYearMonth": {like(year + "-" + month + zone), "2024-01"},
+		"gYear":      {like(year + zone), "2024"},
+		"gMonthDay":  {like("--" + month + "-" + day + zone), "--01-31"},
+		"gDay":       {like("---" + day + zone), "---31"},
+		"gMonth":     {like("--" + month + zone), "--01"},
+		"duration": {func(s string) bool {
+			return duration(s) && !strings.HasSuffix(s, "P") && !strings.HasSuffix(s, "T")
+		}, "P1DT2H"},
+		"hexBinary":    {func(s string) bool { _, err := hex.DecodeString(s); return err == nil }, "C0DE"},
+		"base64Binary": {func(s string) bool { _, err := decodeBase64(s); return err == nil }, "c2FtcGxl"},
+	}
+})
+
+func decodeBase64(text string) ([]byte, error) {
+	return base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), ""))
+}
+
+// checkSpelling checks the lexical rule of the type's built-in ancestor.
+func (t *Type) checkSpelling(v Value) error {
+	if v.kind != String {
+		return nil
+	}
+	if rule, ok := spellings()[t.Builtin()]; ok && !rule.valid(v.text) {
+		return fmt.Errorf("expected %s such as %s, got %s", t, rule.example, suggest.Quote(v.text))
+	}
+	return nil
+}

@@ -1,0 +1,281 @@
+// Package schema owns types and their values. A [Type] is an XML Schema type, reduced to what a
+// gateway needs; a [Value] is a typed tree. The package converts values to and from XML and JSON by
+// their type, and decides whether a value of one type fits another.
+package schema
+
+import (
+	"encoding/xml"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/xmlscan"
+)
+
+// Kind is the sort of a type or of a value.
+type Kind uint8
+
+const (
+	// Absent is the kind of the zero Value: no element, no member.
+	Absent Kind = iota
+	// Null is the kind of xsi:nil and of JSON's null.
+	Null
+	// String covers text, and also dates, times and binary data in their XML Schema spelling.
+	String
+	Boolean
+	Integer
+	Decimal
+	Float
+	List
+	Record
+	// Any is the kind of a type that admits every value. No value has it.
+	Any
+)
+
+func (k Kind) String() string {
+	return [...]string{"nothing", "null", "string", "boolean", "integer", "decimal", "float", "list", "record", "any"}[k]
+}
+
+func (k Kind) numeric() bool { return k >= Integer && k <= Float }
+func (k Kind) scalar() bool  { return k >= String && k <= Float }
+
+// Type describes a set of values. It must not change once it is in use. Types may form cycles.
+type Type struct {
+	Name xml.Name // zero for an anonymous type
+	Doc  string
+	Kind Kind
+
+	// Fields are a Record's members. Those of a type that it extends come first.
+	Fields []Field
+	// Content says how a Record's elements may be arranged. Nil means in the order of Fields.
+	Content *Particle
+	// AnyAttribute lets a Record have attributes that Fields does not list.
+	AnyAttribute bool
+
+	// Item describes each item of a List. If it has an XML name, the list is a SOAP-encoded array of
+	// such elements; otherwise it is written as words.
+	Item *Field
+
+	// Base is the type that this one restricts or, with Extends, extends.
+	Base    *Type
+	Extends bool
+	// Derived lists the named types that xsi:type may put directly in this one's place.
+	Derived  []*Type
+	Abstract bool
+	Facets   *Facets // nil if it adds none to those of Base
+	Union    []*Type // the alternatives of a union, whose values are strings
+}
+
+// Place says where a field stands in XML.
+type Place uint8
+
+const (
+	InElement Place = iota
+	InAttribute
+	// InText is the text beside attributes, or between the elements of mixed content.
+	InText
+	// InHeader marks the field of a message that holds its SOAP headers.
+	InHeader
+)
+
+// Field is a member of a record.
+type Field struct {
+	Name  string   // in JSON and in expressions; unique in its record
+	XML   xml.Name // zero means Name, in no namespace
+	Place Place
+	Type  *Type
+	Doc   string
+
+	Optional bool
+	Repeated bool // its value is a List, even of one
+	Nillable bool
+
+	// Default stands in for an empty element, or for a required field that was left out.
+	Default Value
+	// Fixed means that Default is the only value.
+	Fixed bool
+}
+
+// Term is the sort of a Particle.
+type Term uint8
+
+const (
+	Element Term = iota
+	Sequence
+	Choice
+	All
+	Wildcard
+)
+
+// Unbounded is the Max of a particle that may repeat without limit.
+const Unbounded = 1<<31 - 1
+
+// Particle is a node of a content model.
+type Particle struct {
+	Term     Term
+	Min, Max int
+	Field    int         // of an Element: its index in Fields
+	Children []*Particle // of a Sequence, Choice or All
+	// Spaces lists the namespaces that a Wildcard admits or, with Except, those that it does not.
+	Spaces []string
+	Except bool
+}
+
+// NewRecord returns an anonymous record type.
+func NewRecord(fields ...Field) *Type { return &Type{Kind: Record, Fields: fields} }
+
+// Field returns the field with the name, or nil.
+func (t *Type) Field(name string) *Field {
+	if i := t.index(name, 0); i >= 0 {
+		return &t.Fields[i]
+	}
+	return nil
+}
+
+// index finds a field, starting at hint, so that a walk in schema order takes linear time.
+func (t *Type) index(name string, hint int) int {
+	for n := range t.Fields {
+		if i := (hint + n) % len(t.Fields); t.Fields[i].Name == name {
+			return i
+		}
+	}
+	return -1
+}
+
+// FieldNames returns the names of the fields, in order.
+func (t *Type) FieldNames() []string {
+	names := make([]string, len(t.Fields))
+	for i := range t.Fields {
+		names[i] = t.Fields[i].Name
+	}
+	return names
+}
+
+// Model returns Content or, if that is nil, the sequence that it stands for.
+func (t *Type) Model() *Particle {
+	if t.Content != nil {
+		return t.Content
+	}
+	return &Particle{Term: Sequence, Min: 1, Max: 1, Children: particles(t.Fields, 0)}
+}
+
+func particles(fields []Field, from int) []*Particle {
+	var all []*Particle
+	for i := from; i < len(fields); i++ {
+		if f := &fields[i]; f.Place == InElement {
+			p := &Particle{Term: Element, Min: 1, Max: 1, Field: i}
+			if f.Optional {
+				p.Min = 0
+			}
+			if f.Repeated {
+				p.Max = Unbounded
+			}
+			all = append(all, p)
+		}
+	}
+	return all
+}
+
+// With returns an anonymous copy of the record type that has more fields at its end.
+func (t *Type) With(fields ...Field) *Type {
+	wider := &Type{Kind: Record, Doc: t.Doc, Fields: slices.Concat(t.Fields, fields), AnyAttribute: t.AnyAttribute}
+	if t.Content != nil {
+		added := particles(wider.Fields, len(t.Fields))
+		if c := *t.Content; (c.Term == All || c.Term == Sequence) && c.Min == 1 && c.Max == 1 {
+			c.Children = slices.Concat(c.Children, added)
+			wider.Content = &c
+		} else {
+			wider.Content = &Particle{Term: Sequence, Min: 1, Max: 1, Children: append([]*Particle{t.Content}, added...)}
+		}
+	}
+	return wider
+}
+
+// Wildcard returns the first wildcard of the content model, or nil.
+func (t *Type) Wildcard() *Particle { return t.Content.wildcard() }
+
+func (p *Particle) wildcard() *Particle {
+	if p == nil || p.Term == Wildcard {
+		return p
+	}
+	for _, c := range p.Children {
+		if w := c.wildcard(); w != nil {
+			return w
+		}
+	}
+	return nil
+}
+
+// Subtypes returns the types that derive from this one, however indirectly.
+func (t *Type) Subtypes() []*Type {
+	all := slices.Clone(t.Derived)
+	for i := 0; i < len(all); i++ {
+		all = append(all, all[i].Derived...)
+	}
+	return all
+}
+
+// subtype finds the type that a value's TypeMember or xsi:type names. A name without a namespace
+// matches in any.
+func (t *Type) subtype(name xml.Name) *Type {
+	if t.Name.Local == name.Local && (name.Space == "" || name.Space == t.Name.Space) {
+		return t
+	}
+	for _, d := range t.Derived {
+		if found := d.subtype(name); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+// String names the type for an error message.
+func (t *Type) String() string {
+	switch {
+	case t.Kind.scalar():
+		return t.Builtin()
+	case t.Kind == List:
+		return "list of " + t.Item.Type.Kind.String()
+	}
+	return t.Kind.String()
+}
+
+// XMLName returns the name of the field's element or attribute. Where Name stands in for XML, the
+// characters that XML forbids in a name are written as _xHHHH_.
+func (f *Field) XMLName() xml.Name {
+	if f.XML.Local != "" {
+		return f.XML
+	}
+	return xml.Name{Local: escapeName(f.Name)}
+}
+
+func escapeName(name string) string {
+	if xmlscan.IsName(name) {
+		return name
+	}
+	var b strings.Builder
+	for i, r := range name {
+		if xmlscan.IsName(string(r)) || i > 0 && xmlscan.IsName("a"+string(r)) {
+			b.WriteRune(r)
+		} else {
+			fmt.Fprintf(&b, "_x%04X_", r)
+		}
+	}
+	if b.Len() == 0 {
+		return "_"
+	}
+	return b.String()
+}
+
+// Item describes one item of the field's value. It reports false if that value is not a list.
+func (f *Field) Item() (Field, bool) {
+	switch {
+	case f.Repeated:
+		one := *f
+		one.Repeated, one.Optional = false, false
+		return one, true
+	case f.Type.Kind == List:
+		return *f.Type.Item, true
+	}
+	return Field{}, false
+}

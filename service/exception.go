@@ -1,0 +1,111 @@
+package service
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/schema"
+)
+
+// ExceptionKind says what went wrong.
+type ExceptionKind string
+
+const (
+	// Unavailability means that the service could not be reached, or gave no usable reply.
+	Unavailability ExceptionKind = "Unavailability"
+	// Timeout means that the time ran out.
+	Timeout ExceptionKind = "Timeout"
+	// Fault means that the service answered with an error.
+	Fault ExceptionKind = "Fault"
+)
+
+// Outcome says what a failed call did, and so whether it is safe to make it again.
+type Outcome string
+
+const (
+	// NotExecuted means that the operation did not run.
+	NotExecuted Outcome = "not-executed"
+	// Unknown means that it may have run.
+	Unknown Outcome = "unknown"
+	// Failed means that the service refused it.
+	Failed Outcome = "failed"
+	// Partial means that a composite failed after a step that is not idempotent completed.
+	Partial Outcome = "partial"
+)
+
+// Exception is how every call fails. Whoever passes one on with a change copies it first.
+type Exception struct {
+	Kind    ExceptionKind
+	Outcome Outcome
+	// Service and Operation say where it arose.
+	Service, Operation string
+	// Attempts counts the sends of the step that failed. It is zero if a breaker let none through.
+	Attempts int
+	// Cause says what happened, and Stopped why a guard or facade then stopped trying. Callers see both,
+	// so neither holds an address.
+	Cause, Stopped string
+	// Fault is set if Kind is Fault.
+	Fault *FaultInfo
+	// RetryAfter is how long the service asked to be left alone.
+	RetryAfter time.Duration
+	// Repeat is the mark of the operation that failed.
+	Repeat Repeat
+	// Exhausted means that a guard or facade has used up its retries, so none above tries it again.
+	Exhausted bool
+	// Err is the underlying error, for the log alone. It may be nil.
+	Err error
+}
+
+// Reason is Cause and Stopped as callers read them.
+func (e *Exception) Reason() string {
+	if e.Stopped == "" {
+		return e.Cause
+	}
+	return e.Cause + "; " + e.Stopped
+}
+
+func (e *Exception) Error() string {
+	where := e.Service
+	if e.Operation != "" {
+		where += "." + e.Operation
+	}
+	return fmt.Sprintf("%s: %s (%s): %s", where, e.Kind, e.Outcome, e.Reason())
+}
+
+func (e *Exception) Unwrap() error { return e.Err }
+
+// FaultInfo is the content of a Fault. Its reason is the exception's Cause.
+type FaultInfo struct {
+	// Code is the local name of the most specific SOAP fault code, or an HTTP status.
+	Code string
+	// Names are the others that it answers to: its more general codes and its detail elements.
+	Names []string
+	// Sender blames the request.
+	Sender bool
+	Detail schema.Value
+	// Wire is the fault as its service sent it, or nil.
+	Wire Wire
+}
+
+// The codes of the faults that Sluice raises itself.
+const (
+	// CodeInput is for a request that is malformed or does not fit its operation.
+	CodeInput = "Input"
+	// CodeNoCase is for a value that no case of a selector matches.
+	CodeNoCase = "NoCase"
+	// CodeInvoke is for lists that make no orchestration.
+	CodeInvoke = "Invoke"
+	// CodeExpression is for an expression or a binding that failed.
+	CodeExpression = "Expression"
+)
+
+// Matches reports whether the fault answers to the name. "Fault" matches all, a prefix before a colon
+// is ignored, and "Server" matches the dotted "Server.Busy".
+func (f *FaultInfo) Matches(name string) bool {
+	if _, local, ok := strings.Cut(name, ":"); ok {
+		name = local
+	}
+	return name == string(Fault) || name == f.Code || strings.HasPrefix(f.Code, name+".") || slices.Contains(f.Names, name)
+}

@@ -1,0 +1,143 @@
+// Package service owns Sluice's one idea: everything is a [Service]. A leaf reaches the outside world;
+// every other kind takes services and is one, so any kind nests in any other.
+package service
+
+import (
+	"context"
+	"time"
+
+	"github.com/sluice/sluice/schema"
+)
+
+// Service describes its operations and answers calls. It is immutable and safe for concurrent use.
+type Service interface {
+	// Describe returns the same description every time.
+	Describe() *Description
+	// Call runs one operation. Its error is an [*Exception]; from a leaf, any other error counts as an
+	// Unavailability with the outcome Unknown. The context's deadline covers all attempts and steps.
+	Call(ctx context.Context, call Call) (*Message, error)
+}
+
+// Call is one request to a service.
+type Call struct {
+	// Operation is the name of a base operation, or of Description.Invoke. To call op_O or op_RT, set Handling.
+	Operation string
+	Input     *Message
+	Handling  Handling
+	// Frame places the call within a larger one. Nil starts a call of its own.
+	Frame Frame
+}
+
+// Frame is Sluice's record of where a call stands and what has run so far. A service that hands a call
+// on to one other service passes it along.
+type Frame interface {
+	// CallID is shared by all the steps and attempts of one call.
+	CallID() string
+	// IdempotencyKey is shared by all the attempts of this step to run the operation.
+	IdempotencyKey(operation string) string
+}
+
+// Mode says which of an operation's three forms was called.
+type Mode uint8
+
+const (
+	// Default is op: each guard and facade uses its configured values.
+	Default Mode = iota
+	// Unhandled is op_O: one attempt on the first member, at any depth.
+	Unhandled
+	// Requested is op_RT: the caller asks for retries, and may say how many.
+	Requested
+)
+
+// Handling is what a caller asks of the guards and facades beneath.
+type Handling struct {
+	Mode Mode
+	// Timeout and Retries count only with Requested, and only where they lie in a guard's or facade's range.
+	Timeout *time.Duration
+	Retries *int
+}
+
+// Kind names a sort of service by its config key, such as "soap" or "pipe".
+type Kind string
+
+// Description is a service's interface and its composition. It must not change once it is returned.
+type Description struct {
+	Name string
+	Kind Kind
+	// Operations are the base operations. [Description.Offers] derives the rest.
+	Operations []*Operation
+	// Invoke is the operation that reaches every orchestration of a connector, or nil.
+	Invoke *Operation
+	// Parts are the services that this one is made of. A leaf has none.
+	Parts []Part
+	// Recovers is set if this is a guard or facade or has one beneath it, here or in another gateway.
+	Recovers bool
+	// Ranges are those of a guard or facade, else nil.
+	Ranges *Ranges
+	// Breaker is a leaf's, or nil for none.
+	Breaker *Breaker
+}
+
+// Part is a member, step or case of a service.
+type Part struct {
+	Service *Description
+	// Operation is the one that a step is pinned to, or empty.
+	Operation string
+	// Case is the value that selects this part. It is nil unless the part is a selector's case with a value.
+	Case *string
+}
+
+// Operation is one thing that a service does.
+type Operation struct {
+	Name string
+	Doc  string
+	// Input and Output are record types. Output is nil for a one-way operation.
+	Input, Output *schema.Type
+	// Faults are the detail elements that its faults are declared to carry.
+	Faults []schema.Field
+	Repeat Repeat
+	// Condition names the input that a selector with no expression reads. A pipe fills it from the
+	// previous result, if that has a single field.
+	Condition string
+	// Wire is how the operation's leaf spells it, which a guard or facade keeps. Nil means Sluice's own way.
+	Wire Wire
+}
+
+// Wire holds what only the package of one wire format understands.
+type Wire interface {
+	Format() string
+}
+
+// Repeat says whether an operation may run again when it is unknown whether it ran. Greater is stricter.
+type Repeat int8
+
+const (
+	// Idempotent operations repeat.
+	Idempotent Repeat = iota - 1
+	// Unmarked operations repeat only if the caller asked, with op_RT.
+	Unmarked
+	// Once operations never repeat.
+	Once
+)
+
+// Operation returns the base operation with the name, or Invoke, or nil.
+func (d *Description) Operation(name string) *Operation {
+	for _, op := range d.Operations {
+		if op.Name == name {
+			return op
+		}
+	}
+	if d.Invoke != nil && d.Invoke.Name == name {
+		return d.Invoke
+	}
+	return nil
+}
+
+// OperationNames returns the names of the base operations, in order.
+func (d *Description) OperationNames() []string {
+	names := make([]string, len(d.Operations))
+	for i, op := range d.Operations {
+		names[i] = op.Name
+	}
+	return names
+}
