@@ -179,8 +179,8 @@ func particles(fields []Field, from int) []*Particle {
 // With returns an anonymous copy of the record type that has more fields at its end.
 func (t *Type) With(fields ...Field) *Type {
 	wider := &Type{Kind: Record, Doc: t.Doc, Fields: slices.Concat(t.Fields, fields), AnyAttribute: t.AnyAttribute}
-	if t.Content != nil {
-		added := particles(wider.Fields, len(t.Fields))
+	wider.Content = t.Content
+	if added := particles(wider.Fields, len(t.Fields)); t.Content != nil && len(added) > 0 {
 		if c := *t.Content; (c.Term == All || c.Term == Sequence) && c.Min == 1 && c.Max == 1 {
 			c.Children = slices.Concat(c.Children, added)
 			wider.Content = &c

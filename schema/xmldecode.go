@@ -184,7 +184,7 @@ func strayAttribute(a xmlscan.Attr) Value {
 func (d *decoder) scalar(s *xmlscan.Scanner, t *Type, f *Field) Value {
 	if t.Builtin() == "QName" {
 		// Its prefix may be declared on this very element, so it is resolved before the End.
-		mark := s.Mark(nil)
+		mark := s.Mark()
 		text := s.Content()
 		if name, ok := s.Since(mark).Open().QName(text); ok && name.Space != "" && name.Local != "" {
 			text = "{" + name.Space + "}" + name.Local

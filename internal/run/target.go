@@ -46,7 +46,7 @@ func (t Target) Call(ctx context.Context, f *Frame, input *service.Message, h se
 		defer func() { report(health) }()
 	}
 	out, e := t.send(ctx, f, call)
-	health = f.judge(ctx, e)
+	health = f.judge(ctx, h, e)
 	return out, e
 }
 
@@ -72,11 +72,11 @@ func (t Target) send(ctx context.Context, f *Frame, call service.Call) (*service
 
 // judge says what a send tells of its leaf. A Fault is an answer; a caller that left or was impatient
 // tells nothing.
-func (f *Frame) judge(ctx context.Context, e *service.Exception) service.Health {
+func (f *Frame) judge(ctx context.Context, h service.Handling, e *service.Exception) service.Health {
 	switch {
 	case e == nil, e.Kind == service.Fault:
 		return service.Healthy
-	case ctx.Err() == nil:
+	case ctx.Err() == nil && (e.Kind != service.Timeout || h.Timeout == nil):
 		return service.Failing
 	case ctx.Err() == context.Canceled, f.watch.Patience.IsZero(), time.Now().Before(f.watch.Patience):
 		return service.Inconclusive

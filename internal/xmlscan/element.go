@@ -20,12 +20,12 @@ type Mark struct {
 	scope []Binding
 }
 
-// Mark remembers the current Start. Siblings may share one scope: pass an earlier sibling's, or nil.
-func (s *Scanner) Mark(scope []Binding) Mark {
-	if scope == nil {
-		scope = slices.Clone(s.bindings[:s.open[len(s.open)-1].bindings])
+// Mark remembers the current Start.
+func (s *Scanner) Mark() Mark {
+	if scope := s.bindings[:s.open[len(s.open)-1].bindings]; !slices.Equal(scope, s.marked) {
+		s.marked = slices.Clone(scope)
 	}
-	return Mark{s.Name, s.From, scope}
+	return Mark{s.Name, s.From, s.marked}
 }
 
 // Since returns the element that began at m. The scanner must be at its End.
@@ -35,7 +35,7 @@ func (s *Scanner) Since(m Mark) Element {
 
 // Capture advances from a Start to its End and returns the element.
 func (s *Scanner) Capture() Element {
-	m := s.Mark(nil)
+	m := s.Mark()
 	s.Skip()
 	return s.Since(m)
 }
@@ -45,18 +45,6 @@ func (e Element) Open() *Scanner {
 	s := New(e.Raw, e.Scope)
 	s.Next()
 	return s
-}
-
-// Children returns the child elements.
-func (e Element) Children() []Element {
-	var children []Element
-	var scope []Binding
-	for s := e.Open(); s.Child(); {
-		m := s.Mark(scope)
-		s.Skip()
-		children, scope = append(children, s.Since(m)), m.scope
-	}
-	return children
 }
 
 // Child returns the first child with the local name, in any namespace.
@@ -89,7 +77,7 @@ func (e Element) Tag() Tag {
 	}
 	seen := make(map[string]bool, len(s.bindings))
 	for _, b := range slices.Backward(s.bindings) {
-		if !seen[b.Prefix] && b.URI != "" {
+		if !seen[b.Prefix] {
 			t.Scope = append(t.Scope, b)
 		}
 		seen[b.Prefix] = true
@@ -129,12 +117,31 @@ func (t Tag) Append(b []byte) []byte {
 	for _, d := range scope {
 		if d.Prefix != "" {
 			b = AppendAttr(b, "xmlns:"+d.Prefix, d.URI)
-		} else if t.Name.Space != "" {
+		} else if t.Name.Space != "" || d.URI == "" {
 			b = AppendAttr(b, "xmlns", d.URI)
+		} else {
+			t.Inner = handDown(d.URI, t)
 		}
 	}
 	b = append(append(b, '>'), t.Inner...)
 	return append(append(append(b, "</"...), name...), '>')
+}
+
+// handDown returns the tag's content with the default namespace declared on each child, for an element
+// in no namespace cannot declare one.
+func handDown(space string, t Tag) string {
+	src := "<x>" + t.Inner + "</x>"
+	var b []byte
+	from := len("<x>")
+	s := New(src, t.Scope)
+	for s.Next(); s.Child(); s.Skip() {
+		top := s.open[len(s.open)-1]
+		if !slices.ContainsFunc(s.bindings[top.bindings:], func(d Binding) bool { return d.Prefix == "" }) {
+			end := s.From + len("<") + len(top.tag)
+			b, from = AppendAttr(append(b, src[from:end]...), "xmlns", space), end
+		}
+	}
+	return string(append(b, src[from:len(src)-len("</x>")]...))
 }
 
 // Element returns the tag as an element that needs no outer scope.

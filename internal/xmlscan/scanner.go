@@ -54,7 +54,8 @@ type Scanner struct {
 	pos      int
 	open     []frame
 	bindings []Binding
-	empty    bool // the last Start closed itself
+	marked   []Binding // the scope of the last Mark, which siblings share
+	empty    bool      // the last Start closed itself
 	rooted   bool
 	err      error
 

@@ -1,0 +1,132 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/sluice/sluice/gateway"
+	"github.com/sluice/sluice/internal/routes"
+	"github.com/sluice/sluice/schema"
+	"github.com/sluice/sluice/service"
+)
+
+type callCommand struct {
+	Service   string   `arg:"" help:"The service's name. It need not be exposed."`
+	Operation string   `arg:"" help:"The operation: op, op_O, op_RT or invoke."`
+	Fields    []string `arg:"" optional:"" name:"name=value" sep:"none" help:"The inputs. Repeat a name for a list; a record is JSON."`
+	JSON      string   `name:"json" placeholder:"JSON" help:"The input as a JSON object; @FILE reads it from a file, and - from standard input."`
+	Trace     bool     `help:"Print each attempt on standard error."`
+}
+
+func (c callCommand) Run(in *invocation) error {
+	for _, field := range c.Fields {
+		if !strings.Contains(field, "=") {
+			return usageError{fmt.Errorf("%q is not of the form name=value", field)}
+		}
+	}
+	var o gateway.Options
+	if c.Trace {
+		o.OnAttempt = func(a gateway.Attempt) { fmt.Fprintln(in.stderr, a) }
+	}
+	g, err := in.load(o)
+	if err != nil {
+		return err
+	}
+	defer g.Close()
+	exposure, err := g.Service(c.Service)
+	if err != nil {
+		return err
+	}
+	op, err := routes.Direct(exposure.Service, c.Operation)
+	if err != nil {
+		return err
+	}
+	input, err := c.input(op.Input)
+	if err != nil {
+		return err
+	}
+	result, err := g.Call(in.ctx, exposure.Service, c.Operation, input)
+	if e, ok := errors.AsType[*service.Exception](err); ok {
+		return explain(e)
+	}
+	var text bytes.Buffer
+	if err := json.Indent(&text, result.AppendJSON(nil), "", "  "); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(in.stdout, &text)
+	return err
+}
+
+// explain adds what the person at the command line may see, and a remote caller may not.
+func explain(e *service.Exception) error {
+	text := e.Error()
+	if e.Fault != nil {
+		text += "\n  faultCode: " + e.Fault.Code
+		if e.Fault.Detail.Kind() != schema.Absent {
+			text += "\n  faultDetail: " + e.Fault.Detail.String()
+		}
+	}
+	if e.Err != nil {
+		text += "\n  cause: " + e.Err.Error()
+	}
+	return errors.New(text)
+}
+
+// input returns the --json object with the name=value arguments set in it.
+func (c callCommand) input(t *schema.Type) (schema.Value, error) {
+	v, err := c.object()
+	if err != nil {
+		return v, fmt.Errorf("--json: %w", err)
+	}
+	lists := map[string][]schema.Value{}
+	for _, field := range c.Fields {
+		name, text, _ := strings.Cut(field, "=")
+		value := schema.StringValue(text) // for a name that the type lacks, which its check reports
+		if f := t.Field(name); f != nil {
+			item, isList := f.Item()
+			whole, jsonErr := schema.ParseJSON(text)
+			switch {
+			case !isList && lists[name] != nil:
+				err = errors.New("it is given twice, but is no list")
+			case !isList:
+				value, err = f.ParseText(text)
+				lists[name] = []schema.Value{value}
+			case jsonErr == nil && whole.Kind() == schema.List && lists[name] == nil:
+				value = whole
+			default:
+				value, err = item.ParseText(text)
+				lists[name] = append(lists[name], value)
+				value = schema.ListValue(lists[name]...)
+			}
+		}
+		if err != nil {
+			return v, fmt.Errorf("%s: %w", name, err)
+		}
+		v = v.With(name, value)
+	}
+	return v, nil
+}
+
+func (c callCommand) object() (schema.Value, error) {
+	data, err := []byte(c.JSON), error(nil)
+	if file, named := strings.CutPrefix(c.JSON, "@"); c.JSON == "" {
+		return schema.RecordValue(), nil
+	} else if file == "-" {
+		data, err = io.ReadAll(os.Stdin)
+	} else if named {
+		data, err = os.ReadFile(file)
+	}
+	if err != nil {
+		return schema.Value{}, err
+	}
+	v, err := schema.ParseJSON(string(data))
+	if err == nil && v.Kind() != schema.Record {
+		err = errors.New("expected a JSON object")
+	}
+	return v, err
+}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"net"
+	"net/url"
+
+	"github.com/sluice/sluice/gateway"
+	"github.com/sluice/sluice/internal/routes"
+	"github.com/sluice/sluice/wsdlx"
+)
+
+// published returns a service as it is served, or would be, and its URL.
+func (in *invocation) published(name string) (*routes.Service, string, error) {
+	g, err := in.load(gateway.Options{})
+	if err != nil {
+		return nil, "", err
+	}
+	exposure, err := g.Service(name)
+	if err != nil {
+		return nil, "", err
+	}
+	s, err := routes.New(routes.Exposure(exposure))
+	if err != nil {
+		return nil, "", err
+	}
+	host, port, _ := net.SplitHostPort(g.Listen())
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "localhost"
+	}
+	return s, (&url.URL{Scheme: "http", Host: net.JoinHostPort(host, port), Path: s.Path}).String(), nil
+}
+
+type wsdlCommand struct {
+	Service string `arg:"" help:"The service's name."`
+	SOAP12  bool   `name:"soap12" help:"Bind SOAP 1.2 in place of 1.1."`
+}
+
+func (c wsdlCommand) Run(in *invocation) error {
+	s, address, err := in.published(c.Service)
+	if err != nil {
+		return err
+	}
+	_, err = in.stdout.Write(wsdlx.Write(s.Description, wsdlx.WriteOptions{Address: address, SOAP12: c.SOAP12, Offers: s.Offers}))
+	return err
+}

@@ -1,0 +1,66 @@
+// Sluice is a gateway that composes SOAP and REST services into new services and handles their
+// exceptions once, on the server. Run "sluice --help" for its commands.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/sluice/sluice/gateway"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+type commands struct {
+	Config string `short:"c" default:"sluice.yaml" placeholder:"FILE" help:"The config (default: sluice.yaml)."`
+
+	Serve serveCommand `cmd:"" help:"Serve the services that expose lists."`
+	Check checkCommand `cmd:"" help:"Load and type-check the config, and call no endpoint."`
+	WSDL  wsdlCommand  `cmd:"" name:"wsdl" help:"Print a service's extended WSDL as one self-contained file."`
+	Call  callCommand  `cmd:"" help:"Make one call, with no server, and print its result as JSON."`
+}
+
+// invocation is what every command is given.
+type invocation struct {
+	ctx            context.Context
+	config         string
+	stdout, stderr io.Writer
+}
+
+func (in *invocation) load(o gateway.Options) (*gateway.Gateway, error) {
+	return gateway.Load(in.ctx, in.config, o)
+}
+
+// usageError is an error in the command line itself.
+type usageError struct{ error }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	var cli commands
+	parser := kong.Must(&cli, kong.Name("sluice"), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Description("A gateway that composes SOAP and REST services and handles their exceptions."))
+	command, err := parser.Parse(os.Args[1:])
+	if err != nil {
+		err = usageError{err}
+	} else {
+		err = command.Run(&invocation{ctx, cli.Config, os.Stdout, os.Stderr})
+	}
+	if _, usage := errors.AsType[usageError](err); usage {
+		fmt.Fprintf(os.Stderr, "sluice: %v\nRun \"sluice --help\" for usage.\n", err)
+		os.Exit(exitUsage)
+	} else if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(exitFailure)
+	}
+}

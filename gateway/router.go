@@ -1,0 +1,91 @@
+package gateway
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/gorilla/mux"
+
+	"github.com/sluice/sluice/internal/routes"
+	"github.com/sluice/sluice/internal/suggest"
+	"github.com/sluice/sluice/wsdlx"
+)
+
+// newRouter has one route for each sort of request, not for each service, so that matching takes the
+// same time however many there are.
+func (g *Gateway) newRouter() *mux.Router {
+	router := mux.NewRouter().SkipClean(true)
+	route := func(matches func(segment string) bool, handler func(http.ResponseWriter, *http.Request, *routes.Service, string), methods ...string) {
+		router.Methods(methods...).MatcherFunc(func(r *http.Request, _ *mux.RouteMatch) bool {
+			s, segment := g.resolve(r)
+			return s != nil && matches(segment)
+		}).HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			s, segment := g.resolve(r)
+			handler(w, r, s, segment)
+		})
+	}
+	route(func(segment string) bool { return segment == "" }, g.serveSOAP, http.MethodPost)
+	route(func(segment string) bool { return segment != "" }, g.serveJSON, http.MethodPost)
+	route(func(segment string) bool { return segment == "" }, g.serveWSDL, http.MethodGet, http.MethodHead)
+	router.NotFoundHandler = http.HandlerFunc(g.notFound)
+	router.MethodNotAllowedHandler = router.NotFoundHandler
+	return router
+}
+
+// resolve returns the service that a request's path is, or is one segment below, and that segment.
+func (g *Gateway) resolve(r *http.Request) (*routes.Service, string) {
+	path := strings.TrimSuffix(r.URL.Path, "/")
+	if !strings.HasPrefix(path, "/") {
+		path = "/" + path // the prefix that was stripped ended in a slash
+	}
+	if s := g.table[path]; s != nil {
+		return s, ""
+	}
+	cut := strings.LastIndexByte(path, '/')
+	return g.table[path[:cut]], path[cut+1:]
+}
+
+func (g *Gateway) wrongMethod(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Allow", http.MethodPost)
+	s, _ := g.resolve(r)
+	g.begin(w, r, s, faceJSON).refuse(http.StatusMethodNotAllowed, errors.New("calls are made with POST; the WSDL is at "+s.Path+"?wsdl"))
+}
+
+// notFound does not list the services, which the caller may have no business knowing.
+func (g *Gateway) notFound(w http.ResponseWriter, r *http.Request) {
+	if s, _ := g.resolve(r); s != nil {
+		g.wrongMethod(w, r)
+		return
+	}
+	x := g.begin(w, r, nil, faceJSON)
+	if isXML(x.contentType) {
+		x.face = faceSOAP
+	}
+	x.refuse(http.StatusNotFound, fmt.Errorf("no service is served at %s", suggest.Quote(r.URL.Path)))
+}
+
+func (g *Gateway) serveWSDL(w http.ResponseWriter, r *http.Request, s *routes.Service, _ string) {
+	query, _ := url.ParseQuery(strings.ToLower(r.URL.RawQuery))
+	if !query.Has("wsdl") && !query.Has("singlewsdl") {
+		g.wrongMethod(w, r)
+		return
+	}
+	w.Header().Set("Content-Type", "text/xml; charset=utf-8")
+	w.Write(wsdlx.Write(s.Description, wsdlx.WriteOptions{Address: addressOf(r), SOAP12: query.Get("wsdl") == "soap12", Offers: s.Offers}))
+}
+
+// addressOf returns the URL that the client used, without its query. RequestURI still has a prefix
+// that a mount has stripped.
+func addressOf(r *http.Request) string {
+	u := url.URL{Scheme: "http", Host: r.Host, Path: r.URL.Path}
+	if original, err := url.ParseRequestURI(r.RequestURI); err == nil {
+		u.Path = original.Path
+	}
+	if r.TLS != nil {
+		u.Scheme = "https"
+	}
+	return u.String()
+}

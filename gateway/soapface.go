@@ -1,0 +1,98 @@
+package gateway
+
+import (
+	"cmp"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/sluice/sluice/internal/envelope"
+	"github.com/sluice/sluice/internal/httpbody"
+	"github.com/sluice/sluice/internal/routes"
+	"github.com/sluice/sluice/internal/run"
+	"github.com/sluice/sluice/internal/xmldoc"
+	"github.com/sluice/sluice/service"
+)
+
+func isXML(c httpbody.ContentType) bool {
+	switch c.Media() {
+	case "text/xml", "application/soap+xml", "application/xml", "multipart/related":
+		return true
+	}
+	return false
+}
+
+func (g *Gateway) serveSOAP(w http.ResponseWriter, r *http.Request, s *routes.Service, _ string) {
+	x := g.begin(w, r, s, faceSOAP)
+	if x.contentType.IsJSON() {
+		x.face = faceJSON
+	}
+	if !isXML(x.contentType) {
+		x.refuse(http.StatusUnsupportedMediaType, fmt.Errorf("the Content-Type is %.80q; SOAP is sent as text/xml or application/soap+xml, and JSON goes to %s/OPERATION",
+			x.contentType.Media(), s.Path))
+		return
+	}
+	body, ok := x.read()
+	if !ok {
+		return
+	}
+	call, e := x.readSOAP(s, body)
+	var out *service.Message
+	if e == nil {
+		out, e = x.call(call)
+	}
+	if e != nil {
+		x.fail(e)
+		return
+	}
+	op := x.operation
+	if op.Base.Out == nil {
+		x.answer(http.StatusAccepted, envelope.Payload{}, nil)
+		return
+	}
+	rendering := envelope.Rendering{Version: x.version, Shape: op.Base.Out, Relay: x.relays()}
+	if op.Spelling.Out != op.Base.Out {
+		rendering.Wrapper = op.Spelling.Out.Wrapper
+	}
+	if payload, err := envelope.Render(out, rendering); err != nil {
+		x.fail(run.Unreadable(s.Name, op.Name, err))
+	} else {
+		x.answer(http.StatusOK, payload, nil)
+	}
+}
+
+// readSOAP finds the operation that a request is for, and the call that it makes.
+func (x *exchange) readSOAP(s *routes.Service, body string) (service.Call, *service.Exception) {
+	reject := func(code string, cause error) (service.Call, *service.Exception) {
+		e := run.Reject(s.Name, x.operationName(), service.CodeInput, cause)
+		e.Fault.Code = code
+		return service.Call{}, e
+	}
+	env, err := envelope.Parse(x.contentType, body)
+	if x.version = cmp.Or(env.Version, x.version); errors.Is(err, envelope.ErrVersion) {
+		return reject(envelope.VersionMismatch, err)
+	} else if err != nil {
+		return reject(service.CodeInput, fmt.Errorf("the request is malformed: %w", err))
+	}
+	action := strings.Trim(x.r.Header.Get("Soapaction"), `" `)
+	if x.version == envelope.SOAP12 {
+		action = cmp.Or(x.contentType.Param("action"), action)
+	}
+	if x.operation, err = s.ByElement(env.First.Name, action); err != nil {
+		return reject(service.CodeInput, err)
+	}
+	// Where headers pass through, it is for the service behind to understand them.
+	if name, found := env.MustUnderstand(func(xml.Name) bool { return x.relays() }); found {
+		return reject(envelope.MustUnderstand, fmt.Errorf("the header %.200s is not understood", xmldoc.Describe(name)))
+	}
+	call, err := env.Request(x.operation.Offered)
+	if err == nil && !x.relays() {
+		_, err = call.Input.Value()
+	}
+	if err != nil {
+		return reject(service.CodeInput, err)
+	}
+	return call, nil
+}

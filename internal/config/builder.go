@@ -1,0 +1,186 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/connector"
+	"github.com/sluice/sluice/facade"
+	"github.com/sluice/sluice/guard"
+	"github.com/sluice/sluice/internal/suggest"
+	"github.com/sluice/sluice/internal/yamltree"
+	"github.com/sluice/sluice/service"
+)
+
+var serviceName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_-]*$`)
+
+// builder builds services on demand. A method that returns nil has reported why, or depends on
+// something that has, so one mistake gives one error.
+type builder struct {
+	ctx         context.Context
+	config      *Config
+	report      *yamltree.Report
+	definitions *node
+	dir         string
+
+	built    map[*node]service.Service
+	building []string
+	inline   map[string]int // how many definitions stand inline in each named one
+	wsdls    map[string]loadedWSDL
+	sources  map[*service.Description]*node // of the leaves
+}
+
+func newBuilder(ctx context.Context, c *Config, r *yamltree.Report, definitions *node, dir string) *builder {
+	return &builder{ctx: ctx, config: c, report: r, definitions: definitions, dir: dir, built: map[*node]service.Service{},
+		inline: map[string]int{}, wsdls: map[string]loadedWSDL{}, sources: map[*service.Description]*node{}}
+}
+
+// named builds a definition of the services map, once.
+func (b *builder) named(definition *node) service.Service {
+	s, done := b.built[definition]
+	if done {
+		return s
+	}
+	if !serviceName.MatchString(definition.Key) {
+		b.report.KeyError(definition, errors.New("a service's name may have only letters, digits, _ and -"))
+	}
+	b.building = append(b.building, definition.Key)
+	s = b.define(definition.Key, definition)
+	b.building, b.built[definition] = b.building[:len(b.building)-1], s
+	return s
+}
+
+// lookup returns the service that the node at names.
+func (b *builder) lookup(at *node, name string) service.Service {
+	definition := b.definitions.Get(name)
+	if i := slices.Index(b.building, name); i >= 0 {
+		b.report.Error(at, fmt.Errorf("the services form a cycle: %s -> %s; a service cannot contain itself", strings.Join(b.building[i:], " -> "), name))
+	} else if definition != nil {
+		return b.named(definition)
+	} else if b.definitions != nil && !b.report.Refused(b.definitions, name) {
+		b.report.Error(at, fmt.Errorf("no service %q%s", name, suggest.Hint(name, b.definitions.Keys())))
+	}
+	return nil
+}
+
+// reference returns the service that n names or defines. An inline one is named after its owner, as in Quote_2.
+func (b *builder) reference(n *node) service.Service {
+	if n == nil {
+		return nil
+	} else if n.Is(yamltree.Scalar) {
+		return b.lookup(n, n.Text)
+	}
+	owner := "expose"
+	if len(b.building) > 0 {
+		owner = b.building[len(b.building)-1]
+	}
+	b.inline[owner]++
+	return b.define(owner+"_"+strconv.Itoa(b.inline[owner]), n)
+}
+
+func (b *builder) define(name string, definition *node) service.Service {
+	body := kindOf(definition)
+	var s service.Service
+	var err error
+	switch body.Key {
+	case "soap":
+		s, err = b.soap(name, body)
+	case "rest":
+		s, err = b.rest(name, body)
+	case "guard":
+		if member := b.reference(long(body, "service")); member != nil {
+			s, err = guard.New(name, member, policy(body))
+		}
+	case "facade":
+		if members, ok := b.members(long(body, "services")); ok {
+			s, err = facade.New(name, members, policy(body))
+		}
+	default:
+		if def := b.connector(body); def != nil {
+			s, err = connector.New(name, def)
+		}
+	}
+	if b.fail(body, err); err != nil {
+		return nil
+	}
+	return s
+}
+
+// long returns the value of a body's main key. In a short form, the body is that value.
+func long(body *node, key string) *node {
+	if body.Is(yamltree.Map) {
+		return body.Get(key)
+	}
+	return body
+}
+
+func (b *builder) members(list *node) ([]service.Service, bool) {
+	var members []service.Service
+	for _, n := range list.All() {
+		members = append(members, b.reference(n))
+	}
+	return members, b.whole(list) && !slices.Contains(members, nil)
+}
+
+// whole reports whether a list is there and has lost no item to an error.
+func (b *builder) whole(list *node) bool { return list != nil && !b.report.Refused(list, "") }
+
+func policy(body *node) service.Policy {
+	backoff := body.Get("backoff")
+	return service.Policy{
+		Timeout: readSetting(body.Get("timeout"), parseTimeout),
+		Retry:   readSetting(body.Get("retry"), parseCount),
+		RetryOn: body.Get("retryOn").Strings(),
+		Backoff: service.Backoff{Base: value(backoff.Get("base"), parseDuration), Max: value(backoff.Get("max"), parseDuration), Off: isFalse(backoff)},
+	}
+}
+
+func readSetting[T int | time.Duration](n *node, parse func(string) (T, bool)) service.Setting[T] {
+	read := func(n *node) *T {
+		if v, ok := parse(n.String()); ok {
+			return &v
+		}
+		return nil
+	}
+	return service.Setting[T]{Default: read(long(n, "default")), Min: read(n.Get("min")), Max: read(n.Get("max"))}
+}
+
+// warnOfUnmarked names the operations that a guard or facade will not repeat after a lost reply.
+func (b *builder) warnOfUnmarked() {
+	type visit struct {
+		part    service.Part
+		watched bool
+	}
+	seen := map[visit]bool{}
+	unmarked := map[*service.Description][]string{}
+	var walk func(v visit)
+	walk = func(v visit) {
+		d := v.part.Service
+		if v.part.Case = nil; seen[v] {
+			return
+		}
+		seen[v] = true
+		for _, part := range d.Parts {
+			walk(visit{part, v.watched || d.Ranges != nil})
+		}
+		for _, op := range d.Operations {
+			if v.watched && b.sources[d] != nil && op.Repeat == service.Unmarked && !slices.Contains(unmarked[d], op.Name) &&
+				(v.part.Operation == "" || v.part.Operation == op.Name) {
+				unmarked[d] = append(unmarked[d], op.Name)
+			}
+		}
+	}
+	for _, s := range b.config.Services {
+		walk(visit{part: service.Part{Service: s.Describe()}})
+	}
+	for d, names := range unmarked {
+		b.report.Warn(b.sources[d], "unmarked operations are not repeated after a timeout or a lost reply, unless the caller uses op_RT; "+
+			"list each under idempotent or once: "+strings.Join(names, ", "))
+	}
+}

@@ -1,0 +1,125 @@
+// Package config loads a sluice.yaml: it checks the text against the grammar, builds the services, and
+// reports every error with its place in the file.
+package config
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/internal/locate"
+	"github.com/sluice/sluice/internal/yamltree"
+	"github.com/sluice/sluice/service"
+)
+
+// Config is a loaded config. A zero field means that the file does not set it.
+type Config struct {
+	Listen     string
+	Deadline   time.Duration
+	MaxBody    int64
+	QuietCalls bool
+	// Services are the named services, in the file's order.
+	Services []service.Service
+	Exposed  []Exposure
+	Warnings []string
+
+	leaves []io.Closer
+}
+
+// Close closes the connections of the config's leaves.
+func (c *Config) Close() error {
+	var errs []error
+	for _, l := range c.leaves {
+		errs = append(errs, l.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// Load reads and builds a config. It fetches the WSDLs that are given by URL, and calls no endpoint.
+func Load(ctx context.Context, path string) (*Config, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s: no such file; name the config with -c FILE", path)
+	} else if err != nil {
+		return nil, err
+	}
+	root, report := yamltree.Parse(path, data)
+	report.Context = owner
+	if root == nil || !report.Check(root, grammar()) {
+		return nil, report.Err()
+	}
+	c := &Config{
+		Listen:     value(root.Get("listen"), parseAddress),
+		Deadline:   value(root.Get("deadline"), parseDuration),
+		MaxBody:    value(root.Get("limits").Get("body"), parseSize),
+		QuietCalls: isFalse(root.Get("log").Get("calls")),
+	}
+	if admin := root.Get("admin"); admin != nil && !isFalse(admin) {
+		report.Warn(admin, "this version has no admin listener, so admin has no effect")
+	}
+	b := newBuilder(ctx, c, report, root.Get("services"), filepath.Dir(path))
+	for _, definition := range b.definitions.All() {
+		c.Services = append(c.Services, b.named(definition))
+	}
+	b.expose(root.Get("expose"))
+	if report.Failed() {
+		return nil, report.Err()
+	}
+	b.warnOfUnmarked()
+	c.Warnings = report.Warnings()
+	return c, nil
+}
+
+// owner names the service that a node belongs to, as in "facade RBB1".
+func owner(n *node) string {
+	var path []*node
+	for ; n.Parent != nil; n = n.Parent {
+		path = append(path, n)
+	}
+	slices.Reverse(path)
+	switch {
+	case len(path) > 2 && path[0].Key == "services" && slices.Contains(kinds, path[2].Key):
+		return path[2].Key + " " + path[1].Key
+	case len(path) > 1 && path[0].Key == "services":
+		return "service " + path[1].Key
+	case len(path) > 1:
+		return path[0].Key
+	}
+	return ""
+}
+
+// fail reports a constructor's errors, each at the option of n that it names.
+func (b *builder) fail(n *node, err error) {
+	for _, problem := range locate.Split(err) {
+		at := n
+		for _, step := range problem.Path {
+			// A short form leaves steps out, and an inline definition adds its kind.
+			if next := cmp.Or(at.Step(step), kindOf(at).Step(step)); next != nil {
+				at = next
+			} else if b.report.Refused(at, step) {
+				at = nil
+				break
+			}
+		}
+		if at != nil {
+			b.report.Error(at, problem.Err)
+		}
+	}
+}
+
+// kindOf returns the body of a definition, under its kind's key, or nil.
+func kindOf(definition *node) *node {
+	for _, kind := range kinds {
+		if body := definition.Get(kind); body != nil {
+			return body
+		}
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package config
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/sluice/sluice/connector"
+	"github.com/sluice/sluice/internal/expr"
+	"github.com/sluice/sluice/internal/yamltree"
+	"github.com/sluice/sluice/schema"
+)
+
+// connector reads the body of a pipe, sequencer or selector.
+func (b *builder) connector(body *node) connector.Definition {
+	signature := connector.Signature{Name: body.Get("name").String(), Input: b.fields(body.Get("input"), false), Output: b.template(body.Get("output"))}
+	if body.Key == "selector" {
+		return b.selector(body, signature)
+	}
+	list := long(body, "steps")
+	pipe, complete := connector.Pipe{Signature: signature}, b.whole(list)
+	for _, n := range list.All() {
+		step, ok := b.step(n)
+		pipe.Steps, complete = append(pipe.Steps, step), complete && ok
+	}
+	for _, n := range body.Get("operations").All() {
+		pipe.Operations = append(pipe.Operations, connector.Orchestration{Name: n.Key, Picks: n.Strings()})
+	}
+	if !complete {
+		return nil
+	} else if body.Key == "sequencer" {
+		return connector.Sequencer(pipe)
+	}
+	return pipe
+}
+
+func (b *builder) selector(body *node, signature connector.Signature) connector.Definition {
+	selector := connector.Selector{By: b.template(body.Get("by")), Signature: signature}
+	complete := body.Get("cases") != nil
+	for _, n := range body.Get("cases").All() {
+		step, ok := b.step(n)
+		selector.Cases, complete = append(selector.Cases, connector.Case{Value: n.Key, Step: step}), complete && ok
+	}
+	if n := body.Get("default"); n != nil {
+		step, ok := b.step(n)
+		selector.Default, complete = &step, complete && ok
+	}
+	if !complete {
+		return nil
+	}
+	return selector
+}
+
+func (b *builder) step(n *node) (connector.Step, bool) {
+	step := connector.Step{As: n.Get("as").String(), When: b.template(n.Get("when"))}
+	step.With, _ = b.template(n.Get("with")).(connector.Record)
+	call := cmp.Or(n.Get("call"), n)
+	switch body := kindOf(call); {
+	case call.Is(yamltree.Scalar):
+		name, operation, _ := strings.Cut(call.Text, ".")
+		step.Service, step.Operation = b.lookup(call, name), operation
+	case body.Key == "pipe", body.Key == "sequencer", body.Key == "selector":
+		step.Inline = b.connector(body)
+	default:
+		step.Service = b.reference(call)
+	}
+	return step, step.Service != nil || step.Inline != nil
+}
+
+// template reads an expression, or a map or list of them. It returns nil for nil.
+func (b *builder) template(n *node) connector.Expression {
+	switch {
+	case n == nil:
+		return nil
+	case n.Is(yamltree.Map):
+		record := connector.Record{}
+		for _, child := range n.Children {
+			record = append(record, connector.Member{Name: child.Key, Value: b.template(child)})
+		}
+		return record
+	case n.Is(yamltree.List):
+		list := connector.List{}
+		for _, child := range n.Children {
+			list = append(list, b.template(child))
+		}
+		return list
+	}
+	e, err := expr.Parse(n.Text)
+	if err != nil {
+		b.report.Error(n, err)
+		return unknown{}
+	}
+	return e
+}
+
+// unknown stands in for an expression that did not parse. It fits everything, so that checking goes on.
+type unknown struct{}
+
+func (unknown) Compile(connector.Scope, *schema.Field) (connector.Program, error) {
+	return connector.Program{Field: schema.Field{Type: schema.Builtin("anyType")}}, nil
+}

@@ -1,0 +1,152 @@
+package config
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/sluice/sluice/internal/yamltree"
+)
+
+type (
+	node  = yamltree.Node
+	shape = yamltree.Shape
+)
+
+// kinds are the keys that define a service.
+var kinds = []string{"soap", "rest", "guard", "facade", "pipe", "sequencer", "selector"}
+
+func key(name string, s *shape, doc string) yamltree.Key {
+	return yamltree.Key{Name: name, Shape: s, Doc: doc}
+}
+
+func required(name string, s *shape, doc string) yamltree.Key {
+	return yamltree.Key{Name: name, Shape: s, Doc: doc, Required: true}
+}
+
+func accepts[T any](parse func(string) (T, bool)) func(string) bool {
+	return func(text string) bool { _, ok := parse(text); return ok }
+}
+
+func record(keys ...yamltree.Key) *shape { return &shape{What: "a map", Keys: keys} }
+
+// orFalse admits a map of settings, or a boolean that turns the feature off or leaves it at its defaults.
+func orFalse(keys ...yamltree.Key) *shape {
+	return &shape{What: "a map, or false", Scalar: accepts(parseBool), Keys: keys}
+}
+
+func setting(one *shape) *shape {
+	s := *one
+	s.What += ", or {default, min, max}"
+	s.Keys = []yamltree.Key{
+		key("default", one, "The value for op, and for op_RT if the caller's is out of range."),
+		key("min", one, "The least that op_RT may ask for."),
+		key("max", one, "The most that op_RT may ask for."),
+	}
+	return &s
+}
+
+var (
+	filled     = func(text string) bool { return text != "" }
+	text       = &shape{What: "text", Scalar: filled}
+	texts      = &shape{What: "a list of names", Scalar: filled, Items: text}
+	boolean    = &shape{What: "true or false", Scalar: accepts(parseBool)}
+	count      = &shape{What: "a whole number, 0 or more", Scalar: accepts(parseCount)}
+	positive   = &shape{What: "a whole number, 1 or more", Scalar: func(s string) bool { n, ok := parseCount(s); return ok && n > 0 }}
+	duration   = &shape{What: "a duration such as 2s or 500ms", Scalar: accepts(parseDuration)}
+	size       = &shape{What: "a size such as 16MiB", Scalar: accepts(parseSize)}
+	address    = &shape{What: "an address such as 127.0.0.1:8080", Scalar: accepts(parseAddress)}
+	expression = &shape{What: "an expression", Scalar: func(string) bool { return true }}
+)
+
+// grammar is all that a config may say. The loader checks against it, and the JSON Schema is made from it.
+var grammar = sync.OnceValue(func() *shape {
+	definition := &shape{What: "a map with one key, the service's kind", OneOf: kinds}
+	reference := &shape{What: "a service's name or definition", Scalar: filled, OneOf: kinds}
+	step := &shape{What: "a step: SERVICE, SERVICE.OPERATION or {call, with, as, when}", Scalar: filled, OneOf: append([]string{"call"}, kinds...)}
+	template := &shape{What: "an expression, or a map or list of them", Scalar: expression.Scalar}
+	template.Values, template.Items = template, template
+	typ := &shape{What: "a type such as string, decimal? or [int], or a map of fields", Scalar: filled}
+	typ.Values, typ.Items = typ, typ
+	fields := &shape{What: "a map of fields and their types", Values: typ}
+
+	leaf := []yamltree.Key{
+		key("only", texts, "The operations to offer, as names or globs. The default is all."),
+		key("idempotent", texts, "The operations that may run again when it is unknown whether they ran."),
+		key("once", texts, "The operations that never run again, even for op_RT."),
+		key("breaker", orFalse(
+			key("failures", positive, "How many failures in a row open it. The default is 10."),
+			key("probe", duration, "How long it stays open before one call tries again. The default is 5s."),
+		), "Keeps guards and facades away from an endpoint that keeps failing."),
+	}
+	policy := []yamltree.Key{
+		key("timeout", setting(&shape{What: duration.What + ", or none", Scalar: accepts(parseTimeout)}), "The time for one attempt. The default is 10s within 100ms..60s."),
+		key("retry", setting(count), "The attempts after the first. The default is 2 for a guard and one per further member for a facade, within 0..5."),
+		key("retryOn", texts, "The Faults to retry: Fault for all, or fault codes or detail element names."),
+		key("backoff", orFalse(
+			key("base", duration, "The longest first wait. The default is 50ms."),
+			key("max", duration, "The longest wait. The default is 2s."),
+		), "The waits between attempts: exponential, with full jitter."),
+	}
+	signature := []yamltree.Key{
+		key("name", text, "Renames the only operation of a composite that has no open step."),
+		key("input", fields, "Declares the caller's fields that only expressions use."),
+		key("output", template, "Computes the result."),
+	}
+	steps := &shape{What: "a list of steps", Items: step}
+	series := &shape{What: "a list of steps, or a map with steps", Items: step, Keys: slices.Concat([]yamltree.Key{
+		required("steps", steps, "It lists the steps, in order."),
+		key("operations", &shape{What: "a map of names to lists of operations", Values: texts}, "Names further orchestrations, with one operation for each open step."),
+	}, signature)}
+	members := &shape{What: "a list of services", Items: reference}
+	operation := record(
+		key("method", text, "The HTTP method. The default is GET."),
+		key("path", text, "The path after url. It may hold inputs, as in /rates/{currency}."),
+		key("input", fields, "The inputs. Those not in the path go into the query for GET, HEAD and DELETE, else into a JSON body."),
+		key("output", typ, "The fields of the JSON reply. A list or simple type becomes the field result."))
+
+	definition.Keys = []yamltree.Key{
+		key("soap", record(slices.Concat([]yamltree.Key{
+			required("wsdl", text, "It gives the WSDL: a file, relative to this one, or a URL."),
+			key("url", text, "The endpoint. The default is the WSDL's address."),
+			key("port", text, "The WSDL's port. The default is the first SOAP port."),
+		}, leaf)...), "Calls a SOAP endpoint."),
+		key("rest", record(slices.Concat([]yamltree.Key{
+			required("url", text, "It gives the start of every operation's URL."),
+			required("operations", &shape{What: "a map of operations", Values: operation}, "It defines the operations."),
+		}, leaf)...), "Calls a REST API."),
+		key("guard", &shape{What: "a map with service, or a service's name", Scalar: filled,
+			Keys: append([]yamltree.Key{required("service", reference, "It names the service to retry.")}, policy...)}, "Retries one service."),
+		key("facade", &shape{What: "a map with services, or a list of services", Items: reference,
+			Keys: append([]yamltree.Key{required("services", members, "It lists the members, the preferred one first.")}, policy...)},
+			"Replaces a failed service by the next in priority."),
+		key("pipe", series, "Runs its steps in order, and feeds each from the results before it."),
+		key("sequencer", series, "Runs its steps in order on the caller's input alone."),
+		key("selector", record(slices.Concat([]yamltree.Key{
+			key("by", expression, "The value that picks the case. The default is the piped result, or the input condition."),
+			required("cases", &shape{What: "a map of values to steps", Values: step}, "It gives the step for each value."),
+			key("default", step, "The step for all other values."),
+		}, signature)...), "Runs the one case that a value picks."),
+	}
+	reference.Keys = definition.Keys
+	step.Keys = append([]yamltree.Key{
+		key("call", reference, "The service, or SERVICE.OPERATION."),
+		key("with", &shape{What: "a map of inputs to expressions", Values: template}, "Computes inputs."),
+		key("as", text, "The step's name. The default is the service's."),
+		key("when", expression, "Skips the step if it is false."),
+	}, definition.Keys...)
+
+	exposure := &shape{What: "a service's name, or {service, path, only}", Scalar: filled, Keys: []yamltree.Key{
+		required("service", reference, "It names the service."),
+		key("path", text, "Where it is served. The default is /SERVICE."),
+		key("only", texts, "The operations to serve, as names or globs. op_O, op_RT and invoke are names too."),
+	}}
+	return record(
+		key("listen", address, "Where the gateway listens. The default is 127.0.0.1:8080."),
+		key("admin", &shape{What: address.What + ", or false", Scalar: address.Scalar, Words: []string{"false"}}, "Reserved for the admin listener, which this version does not have."),
+		key("deadline", duration, "The time for one call, with all its attempts and steps. The default is 60s."),
+		key("log", record(key("calls", boolean, "Logs one line per call. The default is true.")), "What is logged."),
+		key("limits", record(key("body", size, "The largest request. The default is 16MiB.")), "What is refused."),
+		required("services", &shape{What: "a map of names to services", Values: definition}, "It defines the services."),
+		key("expose", &shape{What: "a list of services", Scalar: filled, Items: exposure}, "The services that sluice serve serves."),
+	)
+})

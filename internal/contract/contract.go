@@ -1,0 +1,119 @@
+// Package contract says how operations are spelled in SOAP: which elements make up their messages, for
+// a leaf as its WSDL has it, and for a published service with its generated operations.
+package contract
+
+import (
+	"encoding/xml"
+	"sync"
+
+	"github.com/sluice/sluice/schema"
+)
+
+// HeaderField is the name of the field that holds a message's declared SOAP headers, unless it is taken.
+const HeaderField = "header"
+
+// Style is a binding's style.
+type Style string
+
+const (
+	Document Style = "document"
+	RPC      Style = "rpc"
+)
+
+// Operation is an operation's spelling. It is the service.Wire of a SOAP leaf's operations.
+type Operation struct {
+	// Namespace is the target namespace of its WSDL.
+	Namespace string
+	Action    string
+	Style     Style
+	In, Out   *Body // Out is nil for a one-way operation
+	Faults    []Fault
+}
+
+// Format implements service.Wire.
+func (*Operation) Format() string { return "soap" }
+
+// Body is the shape of one message.
+type Body struct {
+	// Wrapper is the one element that holds the fields. If it is zero, they stand directly in the SOAP Body.
+	Wrapper xml.Name
+	// Type is the record of the fields.
+	Type *schema.Type
+	// Parts are the WSDL message's: one for each field, or one for a document's wrapper.
+	Parts []Part
+	Use   schema.Use
+	// Header describes the declared SOAP headers as one record. It is nil if there are none.
+	Header *schema.Field
+
+	record *schema.Type // Type and Header, if there is one
+	same   sync.Map     // *Body to bool
+}
+
+// Part is a part of a WSDL message.
+type Part struct {
+	Name string
+	// Typed means that it names a type, not an element.
+	Typed bool
+}
+
+// Fault is a declared fault.
+type Fault struct {
+	Name   string
+	Part   Part
+	Detail schema.Field
+}
+
+// Record returns the type of the message's value: its fields and its headers.
+func (b *Body) Record() *schema.Type {
+	if b == nil {
+		return nil
+	} else if b.Header == nil {
+		return b.Type
+	}
+	return b.record
+}
+
+// SetHeaders declares the message's SOAP headers.
+func (b *Body) SetHeaders(headers []schema.Field) {
+	if len(headers) == 0 {
+		return
+	}
+	b.Header = &schema.Field{Name: HeaderField, Place: schema.InHeader, Type: schema.NewRecord(headers...), Optional: true}
+	for b.Type.Field(b.Header.Name) != nil {
+		b.Header.Name += "_"
+	}
+	b.record = b.Type.With(*b.Header)
+}
+
+// DeclaredHeader returns the field of the SOAP header with the name, or nil.
+func (b *Body) DeclaredHeader(name xml.Name) *schema.Field {
+	var near *schema.Field
+	for i := 0; b.Header != nil && i < len(b.Header.Type.Fields); i++ {
+		if f := &b.Header.Type.Fields[i]; f.XML == name {
+			return f
+		} else if f.XML.Local == name.Local && (f.XML.Space == "" || name.Space == "") {
+			near = f
+		}
+	}
+	return near
+}
+
+// First returns the name of the message's first element, or zero if its Body is empty.
+func (b *Body) First() xml.Name {
+	if b.Wrapper.Local == "" && len(b.Type.Fields) > 0 {
+		return b.Type.Fields[0].XMLName()
+	}
+	return b.Wrapper
+}
+
+// Same reports whether XML of the shape b is also of the shape other, and so can be passed on as it is.
+func (b *Body) Same(other *Body) bool {
+	if b == other {
+		return true
+	} else if known, ok := b.same.Load(other); ok {
+		return known.(bool)
+	}
+	same := b.Wrapper == other.Wrapper && b.Use == other.Use && schema.Identical(b.Record(), other.Record())
+	b.same.Store(other, same)
+	return same
+}

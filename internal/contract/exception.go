@@ -1,0 +1,66 @@
+package contract
+
+import (
+	"encoding/xml"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/sluice/sluice/schema"
+	"github.com/sluice/sluice/service"
+)
+
+// ExceptionName is the name of the element that describes an exception in a fault's detail.
+var ExceptionName = xml.Name{Space: "urn:sluice:fault:1", Local: "CompositeException"}
+
+// Exception describes that element. The members of a JSON error are its fields too.
+var Exception = sync.OnceValue(func() *schema.Field {
+	field := func(name, builtin string, optional bool) schema.Field {
+		return schema.Field{Name: name, XML: xml.Name{Space: ExceptionName.Space, Local: name}, Type: schema.Builtin(builtin), Optional: optional}
+	}
+	return &schema.Field{Name: ExceptionName.Local, XML: ExceptionName, Type: schema.NewRecord(
+		field("kind", "string", false), field("outcome", "string", false), field("service", "string", false),
+		field("operation", "string", false), field("attempts", "int", false), field("reason", "string", false),
+		field("callId", "string", false), field("faultCode", "string", true), field("faultDetail", "anyType", true))}
+})
+
+// ExceptionValue returns an exception as callers see it.
+func ExceptionValue(e *service.Exception, callID string) schema.Value {
+	text := func(name, text string) schema.Member {
+		return schema.Member{Name: name, Value: schema.StringValue(text)}
+	}
+	members := []schema.Member{text("kind", string(e.Kind)), text("outcome", string(e.Outcome)), text("service", e.Service),
+		text("operation", e.Operation), {Name: "attempts", Value: schema.IntValue(int64(e.Attempts))},
+		text("reason", e.Reason()), text("callId", callID)}
+	if e.Fault != nil {
+		members = append(members, text("faultCode", e.Fault.Code), schema.Member{Name: "faultDetail", Value: e.Fault.Detail})
+	}
+	return schema.RecordValue(members...)
+}
+
+// ReadException reads another gateway's ExceptionValue. It returns nil if v is something else.
+func ReadException(v schema.Value) *service.Exception {
+	e := &service.Exception{
+		Kind: service.ExceptionKind(v.Get("kind").Text()), Outcome: service.Outcome(v.Get("outcome").Text()),
+		Service: v.Get("service").Text(), Operation: v.Get("operation").Text(), Cause: v.Get("reason").Text(),
+	}
+	e.Attempts, _ = strconv.Atoi(v.Get("attempts").Text())
+	if !slices.Contains([]service.ExceptionKind{service.Unavailability, service.Timeout, service.Fault}, e.Kind) ||
+		!slices.Contains([]service.Outcome{service.NotExecuted, service.Unknown, service.Failed, service.Partial}, e.Outcome) {
+		return nil
+	}
+	if e.Kind == service.Fault {
+		e.Fault = &service.FaultInfo{Code: v.Get("faultCode").Text(), Detail: v.Get("faultDetail")}
+		e.Fault.Sender = IsStatus(e.Fault.Code)
+		for name := range e.Fault.Detail.Members() {
+			e.Fault.Names = append(e.Fault.Names, name)
+		}
+	}
+	return e
+}
+
+// IsStatus reports whether a fault's code is an HTTP status, which is always a 4xx.
+func IsStatus(code string) bool {
+	status, err := strconv.Atoi(code)
+	return err == nil && status/100 == 4
+}

@@ -1,0 +1,136 @@
+// Package envelope owns SOAP messages in flight, for both the leaf and the gateway's own face. An
+// envelope stays the text that it came as; it is scanned, never built into a tree.
+package envelope
+
+import (
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/httpbody"
+	"github.com/sluice/sluice/internal/xmlscan"
+)
+
+const maxHeaders = 256
+
+// Version is a SOAP version, named by its envelope's namespace.
+type Version string
+
+const (
+	SOAP11 Version = "http://schemas.xmlsoap.org/soap/envelope/"
+	SOAP12 Version = "http://www.w3.org/2003/05/soap-envelope"
+)
+
+// ErrVersion means that an Envelope element is in neither version's namespace.
+var ErrVersion = errors.New("the Envelope is in the namespace of neither SOAP 1.1 nor SOAP 1.2")
+
+func (v Version) name(local string) xml.Name { return xml.Name{Space: string(v), Local: local} }
+
+func (v Version) mediaType() string {
+	if v == SOAP12 {
+		return "application/soap+xml"
+	}
+	return "text/xml"
+}
+
+// Envelope is a well-formed SOAP message. It is immutable.
+type Envelope struct {
+	Version Version
+	Headers []xmlscan.Element
+	Body    xmlscan.Element
+	// First is the Body's first child, or zero.
+	First xmlscan.Element
+
+	text        string
+	bodyAt      int
+	firstAt     int
+	firstInside xml.Name // the name of First's first child
+	parts       parts
+}
+
+// Parse reads a message and checks all of it. With an error, it returns the version if it got that far.
+func Parse(contentType httpbody.ContentType, data string) (*Envelope, error) {
+	e := &Envelope{}
+	var err error
+	if contentType.Media() == "multipart/related" {
+		if contentType, data, e.parts, err = unpack(contentType, data); err != nil {
+			return e, err
+		}
+	}
+	if e.text, err = xmlscan.ToUTF8(data, contentType.Param("charset")); err != nil {
+		return e, err
+	}
+	return e, e.scan()
+}
+
+func (e *Envelope) scan() error {
+	s := xmlscan.New(e.text, nil)
+	if s.Next() != xmlscan.Start {
+		return s.Err()
+	} else if s.Name.Local != "Envelope" {
+		return fmt.Errorf("the root element is <%.80s>, not a SOAP Envelope", s.Name.Local)
+	} else if v := Version(s.Name.Space); v != SOAP11 && v != SOAP12 {
+		return ErrVersion
+	}
+	e.Version = Version(s.Name.Space)
+	for s.Child() {
+		switch {
+		case s.Name == e.Version.name("Body") && e.Body.Raw == "":
+			e.scanBody(s)
+		case s.Name == e.Version.name("Body"):
+			return errors.New("the Envelope has two Body elements")
+		case s.Name == e.Version.name("Header"):
+			for s.Child() {
+				if len(e.Headers) == maxHeaders {
+					return fmt.Errorf("the Header has more than %d elements", maxHeaders)
+				}
+				e.Headers = append(e.Headers, s.Capture())
+			}
+		default:
+			s.Skip()
+		}
+	}
+	if s.Next(); s.Err() == nil && e.Body.Raw == "" {
+		return errors.New("the Envelope has no Body")
+	}
+	return s.Err()
+}
+
+func (e *Envelope) scanBody(s *xmlscan.Scanner) {
+	body := s.Mark()
+	e.bodyAt = s.From
+	if s.Child() {
+		first := s.Mark()
+		e.firstAt = s.From
+		for ; s.Child(); s.Skip() {
+			if e.firstInside.Local == "" {
+				e.firstInside = s.Name
+			}
+		}
+		e.First = s.Since(first)
+		for s.Child() {
+			s.Skip()
+		}
+	}
+	e.Body = s.Since(body)
+}
+
+// Text returns the envelope as UTF-8 XML.
+func (e *Envelope) Text() string { return e.text }
+
+// MustUnderstand returns the first header that is meant for this node and may not be ignored, unless
+// understood accepts it.
+func (e *Envelope) MustUnderstand(understood func(xml.Name) bool) (xml.Name, bool) {
+	for _, h := range e.Headers {
+		s := h.Open()
+		must, _ := s.Attr(string(e.Version), "mustUnderstand")
+		role, _ := s.Attr(string(e.Version), e.Version.roleAttr())
+		if must = strings.TrimSpace(must); (must == "1" || must == "true") && !understood(h.Name) &&
+			slices.Contains([]string{"", next11, next12, ultimate12}, role) {
+			return h.Name, true
+		}
+	}
+	return xml.Name{}, false
+}

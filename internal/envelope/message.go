@@ -1,0 +1,222 @@
+package envelope
+
+import (
+	"encoding/xml"
+	"slices"
+
+	"github.com/sluice/sluice/internal/contract"
+	"github.com/sluice/sluice/internal/xmlscan"
+	"github.com/sluice/sluice/internal/xsd"
+	"github.com/sluice/sluice/schema"
+	"github.com/sluice/sluice/service"
+)
+
+// Message is an envelope whose shape is known. It is the service.Body of everything that came as SOAP.
+type Message struct {
+	Envelope *Envelope
+	Shape    *contract.Body
+	request  bool
+}
+
+// Decode implements service.Body. A request must fit its shape; a reply is read as well as it can be.
+func (m *Message) Decode() (schema.Value, error) {
+	v, err := m.read()
+	if err != nil || !m.request {
+		return v, err
+	}
+	attachments := v.Get(attachmentsMember)
+	v, err = m.Shape.Record().Check(v.With(attachmentsMember, schema.Value{}))
+	return v.With(attachmentsMember, attachments), err
+}
+
+func (m *Message) read() (schema.Value, error) {
+	e, v := m.Envelope, schema.RecordValue()
+	var err error
+	if m.Shape.Wrapper.Local == "" {
+		v, err = m.Shape.Type.DecodeXML(e.source(e.Body, m.Shape.Use))
+		v = dropAttributes(v, e.Body)
+	} else if e.First.Raw != "" {
+		v, err = m.Shape.Type.DecodeXML(e.source(e.First, m.Shape.Use))
+	}
+	if err != nil {
+		return v, err
+	} else if v.Kind() != schema.Record {
+		v = schema.RecordValue()
+	}
+	v = m.withoutResultMarker(v)
+	var headers []schema.Member
+	for _, h := range e.Headers {
+		if f := m.Shape.DeclaredHeader(h.Name); f != nil && !slices.ContainsFunc(headers, func(m schema.Member) bool { return m.Name == f.Name }) {
+			value, err := f.Type.DecodeXML(e.source(h, m.Shape.Use))
+			if err != nil {
+				return v, err
+			}
+			headers = append(headers, schema.Member{Name: f.Name, Value: value})
+		}
+	}
+	if headers != nil {
+		v = v.With(m.Shape.Header.Name, schema.RecordValue(headers...))
+	}
+	return v.With(attachmentsMember, e.parts.value()), nil
+}
+
+// dropAttributes takes the SOAP Body's own attributes, such as a signature's Id, out of its value.
+func dropAttributes(v schema.Value, body xmlscan.Element) schema.Value {
+	for _, a := range body.Open().Attrs {
+		if _, isElement := body.Child(a.Name.Local); !isElement {
+			v = v.With(a.Name.Local, schema.Value{})
+		}
+	}
+	return v
+}
+
+// withoutResultMarker drops SOAP 1.2's rpc:result, which only says which part is the return value.
+func (m *Message) withoutResultMarker(v schema.Value) schema.Value {
+	if m.Envelope.firstInside == (xml.Name{Space: "http://www.w3.org/2003/05/soap-rpc", Local: "result"}) && m.Shape.Type.Field("result") == nil {
+		return v.With("result", schema.Value{})
+	}
+	return v
+}
+
+// source returns an element of the envelope with what it may refer to.
+func (e *Envelope) source(element xmlscan.Element, use schema.Use) schema.XML {
+	x := schema.XML{Text: element.Raw, Namespaces: element.Scope}
+	if len(e.parts.attachments) > 0 {
+		x.Attachment = e.parts.find
+	}
+	if use == schema.Encoded {
+		var targets map[string]schema.XML
+		x.Referent = func(id string) (schema.XML, bool) {
+			if targets == nil {
+				targets = e.referents()
+			}
+			target, ok := targets[id]
+			return target, ok
+		}
+	}
+	return x
+}
+
+// referents finds the elements that have an id, at any depth.
+func (e *Envelope) referents() map[string]schema.XML {
+	type candidate struct {
+		id   string
+		mark xmlscan.Mark
+	}
+	targets := map[string]schema.XML{}
+	var open []candidate
+	for s := xmlscan.New(e.text, nil); ; {
+		switch s.Next() {
+		case xmlscan.Done:
+			return targets
+		case xmlscan.Start:
+			var c candidate
+			if i := slices.IndexFunc(s.Attrs, func(a xmlscan.Attr) bool { return a.Name.Local == "id" }); i >= 0 {
+				c = candidate{s.Attrs[i].Value, s.Mark()}
+			}
+			open = append(open, c)
+		case xmlscan.End:
+			if c := open[len(open)-1]; c.id != "" {
+				element := s.Since(c.mark)
+				targets[c.id] = schema.XML{Text: element.Raw, Namespaces: element.Scope}
+			}
+			open = open[:len(open)-1]
+		}
+	}
+}
+
+// misqualified reports whether the request's children are in another namespace than the schema says, as
+// some clients send them. The first one tells.
+func (m *Message) misqualified() bool {
+	name := m.Envelope.firstInside
+	near := false
+	for i := range m.Shape.Type.Fields {
+		declared := m.Shape.Type.Fields[i].XMLName()
+		if declared == name {
+			return false
+		}
+		near = near || declared.Local == name.Local
+	}
+	return near && m.request && m.Shape.Wrapper.Local != "" && m.Shape.Use == schema.Literal
+}
+
+// Payload is a message ready for HTTP.
+type Payload struct {
+	ContentType string
+	Body        string
+}
+
+// Rendering says how a message is to be written.
+type Rendering struct {
+	Version Version
+	Shape   *contract.Body
+	// Wrapper, unless zero, replaces the name of the shape's.
+	Wrapper xml.Name
+	// Action is a SOAP 1.2 request's.
+	Action string
+	// Relay lets the headers that no WSDL declares travel on.
+	Relay bool
+}
+
+// Render writes a message. One that came as SOAP in the same shape is passed on without being decoded.
+func Render(msg *service.Message, r Rendering) (Payload, error) {
+	source, _ := msg.Body().(*Message)
+	var v schema.Value
+	var err error
+	switch {
+	case source == nil || !source.Shape.Same(r.Shape):
+		v, err = msg.Value()
+	case source.misqualified():
+		v, err = source.read()
+	default:
+		e := source.Envelope
+		if r.Wrapper.Local != "" {
+			e = e.renamed(r.Wrapper)
+		}
+		return e.parts.pack(r, e.in(r.Version)), nil
+	}
+	if err != nil {
+		return Payload{}, err
+	}
+	var headers []byte
+	if source != nil && r.Relay {
+		for _, h := range source.Envelope.Headers {
+			if source.Shape.DeclaredHeader(h.Name) == nil || r.Shape.Header == nil {
+				headers = r.Version.appendHeader(headers, source.Envelope.Version, h)
+			}
+		}
+	}
+	attachments := partsOf(v.Get(attachmentsMember))
+	if v = v.With(attachmentsMember, schema.Value{}); source != nil && source.Shape.Header != nil && r.Relay && r.Shape.Header == nil {
+		v = v.With(source.Shape.Header.Name, schema.Value{})
+	}
+	return attachments.pack(r, r.encode(v, headers)), nil
+}
+
+func (r Rendering) encode(v schema.Value, headers []byte) string {
+	shape := r.Shape
+	if shape.Header != nil {
+		declared := v.Get(shape.Header.Name)
+		for i := range shape.Header.Type.Fields {
+			f := &shape.Header.Type.Fields[i]
+			headers = f.AppendXML(headers, declared.Get(f.Name), shape.Use)
+		}
+		v = v.With(shape.Header.Name, schema.Value{})
+	}
+	b := append(r.Version.open(512, headers), "<soap:Body"...)
+	if shape.Use == schema.Encoded && r.Version == SOAP11 {
+		b = xmlscan.AppendAttr(b, "soap:encodingStyle", xsd.Encoding)
+	}
+	b = append(b, '>')
+	if wrapper := (schema.Field{XML: shape.Wrapper, Type: shape.Type}); shape.Wrapper.Local != "" {
+		if r.Wrapper.Local != "" {
+			wrapper.XML = r.Wrapper
+		}
+		b = wrapper.AppendXML(b, v, shape.Use)
+	} else {
+		for i := range shape.Type.Fields {
+			b = shape.Type.Fields[i].AppendXML(b, v.Get(shape.Type.Fields[i].Name), shape.Use)
+		}
+	}
+	return string(append(b, "</soap:Body></soap:Envelope>"...))
+}

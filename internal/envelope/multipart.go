@@ -1,0 +1,146 @@
+package envelope
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"mime/multipart"
+	"net/textproto"
+	"net/url"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/sluice/sluice/internal/httpbody"
+	"github.com/sluice/sluice/schema"
+)
+
+const (
+	maxParts = 1000
+	// attachmentsMember holds, in a message's value, the attachments that are not part of its XML.
+	attachmentsMember = "@attachments"
+	xopType           = "application/xop+xml"
+	rootID            = "<root.message@sluice>"
+)
+
+// parts are what travels beside an envelope, by MTOM or SOAP with Attachments.
+type parts struct {
+	attachments []attachment
+	// xop means MTOM: the attachments are the content of base64 elements.
+	xop bool
+}
+
+type attachment struct {
+	header textproto.MIMEHeader
+	data   string
+}
+
+func (a attachment) id() string { return strings.Trim(a.header.Get("Content-Id"), "<> ") }
+
+// unpack splits a multipart/related message into its envelope and the rest.
+func unpack(contentType httpbody.ContentType, data string) (httpbody.ContentType, string, parts, error) {
+	var all []attachment
+	for reader := multipart.NewReader(strings.NewReader(data), contentType.Param("boundary")); ; {
+		part, err := reader.NextPart()
+		if err == io.EOF {
+			break
+		} else if err == nil && len(all) == maxParts {
+			err = fmt.Errorf("it has more than %d parts", maxParts)
+		}
+		var content strings.Builder
+		if err == nil {
+			var r io.Reader = part
+			if strings.EqualFold(part.Header.Get("Content-Transfer-Encoding"), "base64") {
+				r = base64.NewDecoder(base64.StdEncoding, part)
+			}
+			_, err = io.Copy(&content, r)
+		}
+		if err != nil {
+			return "", "", parts{}, fmt.Errorf("the multipart message is malformed: %.200s", err)
+		}
+		part.Header.Set("Content-Transfer-Encoding", "binary")
+		part.Header.Del("Content-Length")
+		all = append(all, attachment{part.Header, content.String()})
+	}
+	start := strings.Trim(contentType.Param("start"), "<> ")
+	for i, a := range all {
+		if start == "" || a.id() == start {
+			rootType := httpbody.ContentType(a.header.Get("Content-Type"))
+			return rootType, a.data, parts{append(all[:i:i], all[i+1:]...), rootType.Media() == xopType}, nil
+		}
+	}
+	return "", "", parts{}, errors.New("the multipart message has no part with the envelope")
+}
+
+// find returns the attachment that a cid: URL names.
+func (p parts) find(href string) (string, bool) {
+	id := strings.TrimPrefix(href, "cid:")
+	unescaped, _ := url.PathUnescape(id)
+	for _, a := range p.attachments {
+		if a.id() == id || a.id() == unescaped {
+			return a.data, true
+		}
+	}
+	return "", false
+}
+
+// value returns the attachmentsMember, which is absent if the XML holds everything.
+func (p parts) value() schema.Value {
+	if p.xop || len(p.attachments) == 0 {
+		return schema.Value{}
+	}
+	var items []schema.Value
+	for _, a := range p.attachments {
+		items = append(items, schema.RecordValue(
+			schema.Member{Name: "id", Value: schema.StringValue(a.id())},
+			schema.Member{Name: "contentType", Value: schema.StringValue(a.header.Get("Content-Type"))},
+			schema.Member{Name: "data", Value: schema.StringValue(base64.StdEncoding.EncodeToString([]byte(a.data)))}))
+	}
+	return schema.ListValue(items...)
+}
+
+// partsOf is the reverse of value.
+func partsOf(v schema.Value) (p parts) {
+	for item := range v.Items() {
+		id, contentType := item.Get("id").Text(), cmp.Or(item.Get("contentType").Text(), "application/octet-stream")
+		if data, err := base64.StdEncoding.DecodeString(item.Get("data").Text()); err == nil && httpguts.ValidHeaderFieldValue(id+contentType) {
+			p.attachments = append(p.attachments, attachment{textproto.MIMEHeader{
+				"Content-Id": {"<" + id + ">"}, "Content-Type": {contentType}, "Content-Transfer-Encoding": {"binary"}}, string(data)})
+		}
+	}
+	return p
+}
+
+// pack puts an envelope's text and the parts into one HTTP body.
+func (p parts) pack(r Rendering, text string) Payload {
+	media, action := r.Version.mediaType(), ""
+	if r.Action != "" && r.Version == SOAP12 {
+		action = "; action=" + Quote(r.Action)
+	}
+	if len(p.attachments) == 0 && !p.xop {
+		return Payload{media + "; charset=utf-8" + action, text}
+	}
+	var body strings.Builder
+	w := multipart.NewWriter(&body)
+	params := map[string]string{"boundary": w.Boundary(), "start": rootID, "type": media}
+	rootType := media + "; charset=utf-8" + action
+	if p.xop {
+		params["type"], params["start-info"] = xopType, media+action
+		rootType = xopType + "; charset=utf-8; type=" + Quote(media+action)
+	}
+	root := attachment{textproto.MIMEHeader{"Content-Type": {rootType}, "Content-Id": {rootID}, "Content-Transfer-Encoding": {"binary"}}, text}
+	for _, a := range append([]attachment{root}, p.attachments...) {
+		part, _ := w.CreatePart(a.header) // a strings.Builder does not fail
+		io.WriteString(part, a.data)
+	}
+	w.Close()
+	return Payload{mime.FormatMediaType("multipart/related", params) + action, body.String()}
+}
+
+var quoted = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+// Quote returns text as an HTTP quoted string.
+func Quote(text string) string { return `"` + quoted.Replace(text) + `"` }

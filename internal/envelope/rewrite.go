@@ -1,0 +1,124 @@
+package envelope
+
+import (
+	"encoding/xml"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/xmlscan"
+)
+
+const (
+	next11     = "http://schemas.xmlsoap.org/soap/actor/next"
+	next12     = string(SOAP12) + "/role/next"
+	ultimate12 = string(SOAP12) + "/role/ultimateReceiver"
+
+	declaration = `<?xml version="1.0" encoding="UTF-8"?>`
+)
+
+func (v Version) roleAttr() string {
+	if v == SOAP12 {
+		return "role"
+	}
+	return "actor"
+}
+
+// open begins an envelope, with its Header if there are any. The prefix soap is then in scope.
+func (v Version) open(size int, headers []byte) []byte {
+	b := append(make([]byte, 0, size+len(headers)+256), declaration+`<soap:Envelope xmlns:soap="`...)
+	b = append(append(b, v...), `">`...)
+	if len(headers) > 0 {
+		b = append(append(append(b, "<soap:Header>"...), headers...), "</soap:Header>"...)
+	}
+	return b
+}
+
+// appendHeader writes a header block of the version from as one of this version.
+func (v Version) appendHeader(b []byte, from Version, h xmlscan.Element) []byte {
+	if from == v {
+		return h.Append(b)
+	}
+	t := h.Tag()
+	var attrs []xmlscan.Attr
+	for _, a := range t.Attrs {
+		switch {
+		case a.Name.Space != string(from):
+		case a.Name.Local == "mustUnderstand":
+			a.Name.Space = string(v)
+			a.Value = strings.NewReplacer("true", "1", "false", "0").Replace(a.Value)
+		case a.Name.Local == from.roleAttr() && a.Value != ultimate12:
+			if a.Name = v.name(v.roleAttr()); a.Value == next11 {
+				a.Value = next12
+			} else if a.Value == next12 {
+				a.Value = next11
+			}
+		default:
+			continue
+		}
+		attrs = append(attrs, a)
+	}
+	t.Attrs = attrs
+	return forget(t, from).Append(b)
+}
+
+// forget drops the declarations of another version's namespace that the content does not use.
+func forget(t xmlscan.Tag, old Version) xmlscan.Tag {
+	t.Scope = slices.DeleteFunc(t.Scope, func(b xmlscan.Binding) bool {
+		return b.URI == string(old) && b.Prefix != "" && !strings.Contains(t.Inner, b.Prefix+":")
+	})
+	return t
+}
+
+// prefer makes soap the prefix of a tag in this version's namespace, if that prefix is free.
+func (v Version) prefer(t xmlscan.Tag) xmlscan.Tag {
+	if t.Name.Space == string(v) && !slices.ContainsFunc(t.Scope, func(b xmlscan.Binding) bool { return b.Prefix == "soap" }) {
+		t.Scope = append(t.Scope, xmlscan.Binding{Prefix: "soap", URI: string(v)})
+	}
+	return t
+}
+
+// in returns the envelope's text in a SOAP version.
+func (e *Envelope) in(v Version) string {
+	if e.Version == v {
+		return e.text
+	}
+	var headers []byte
+	for _, h := range e.Headers {
+		headers = v.appendHeader(headers, e.Version, h)
+	}
+	body := e.Body.Tag()
+	body.Name = v.name("Body")
+	body.Attrs = slices.DeleteFunc(body.Attrs, func(a xmlscan.Attr) bool { return a.Name.Space == string(e.Version) })
+	body = v.prefer(forget(body, e.Version))
+	return string(append(body.Append(v.open(len(e.Body.Raw), headers)), "</soap:Envelope>"...))
+}
+
+// replaceFirst returns the envelope with the elements in place of the Body's first child. They must
+// declare the namespaces that they use.
+func (e *Envelope) replaceFirst(elements ...xmlscan.Element) *Envelope {
+	c := *e
+	var text strings.Builder
+	text.Grow(len(e.text) + 256)
+	text.WriteString(e.text[:e.firstAt])
+	for _, element := range elements {
+		text.WriteString(element.Raw)
+	}
+	growth := text.Len() - e.firstAt - len(e.First.Raw)
+	text.WriteString(e.text[e.firstAt+len(e.First.Raw):])
+	c.text, c.First = text.String(), xmlscan.Element{}
+	c.Body.Raw = c.text[e.bodyAt : e.bodyAt+len(e.Body.Raw)+growth]
+	if len(elements) > 0 {
+		c.First = xmlscan.Element{Name: elements[0].Name, Raw: c.text[e.firstAt : e.firstAt+len(elements[0].Raw)], Scope: e.First.Scope}
+	}
+	return &c
+}
+
+// renamed returns the envelope with another name for the Body's first child.
+func (e *Envelope) renamed(name xml.Name) *Envelope {
+	if e.First.Raw == "" || e.First.Name == name {
+		return e
+	}
+	t := e.First.Tag()
+	t.Name = name
+	return e.replaceFirst(t.Element())
+}

@@ -1,0 +1,112 @@
+// Package hop owns the HTTP headers by which two gateways act as one: the time and attempts that are
+// left travel in, and the attempts that were made travel back. Other servers ignore them.
+package hop
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/internal/run"
+	"github.com/sluice/sluice/service"
+)
+
+// The headers, in canonical form.
+const (
+	BudgetHeader = "Sluice-Budget"
+	ReportHeader = "Sluice-Attempts"
+	CallIDHeader = "Sluice-Call-Id"
+	KeyHeader    = "Idempotency-Key"
+)
+
+// Budget is what a request tells the gateway behind.
+type Budget struct {
+	// Left is the time until the sender stops waiting. Zero means no limit.
+	Left time.Duration
+	run.Allowance
+	// Handling is the form of the operation that the sender's own caller chose.
+	Handling service.Handling
+}
+
+// Until returns the Left for a deadline. It keeps a little back, so that the gateway behind reports its
+// own timeout, with what it knows of the outcome, before the sender gives up.
+func Until(deadline time.Time) time.Duration {
+	left := time.Until(deadline)
+	return max(left-min(left/10, 100*time.Millisecond), time.Millisecond)
+}
+
+func (b Budget) String() string {
+	text := make([]byte, 0, 96)
+	put := func(name string, n int64) {
+		text = strconv.AppendInt(append(append(append(text, ", "...), name...), '='), n, 10)
+	}
+	put("used", int64(b.Used))
+	put("retry", int64(b.Retry))
+	if b.Left > 0 {
+		put("ms", b.Left.Milliseconds())
+	}
+	if b.Single {
+		text = append(text, ", single"...)
+	}
+	text = append(text, [...]string{service.Unhandled: ", form=O", service.Requested: ", form=RT"}[b.Handling.Mode]...)
+	if t := b.Handling.Timeout; t != nil {
+		put("timeout", t.Milliseconds())
+	}
+	if n := b.Handling.Retries; n != nil {
+		put("retries", int64(*n))
+	}
+	return string(text[2:])
+}
+
+// ParseBudget reads a BudgetHeader, and ignores what it does not understand.
+func ParseBudget(header string) (b Budget) {
+	for item := range strings.SplitSeq(header, ",") {
+		name, value, _ := strings.Cut(strings.TrimSpace(item), "=")
+		number, err := strconv.ParseUint(value, 10, 31)
+		switch n := int(number); {
+		case name == "single":
+			b.Single = true
+		case name == "form" && value == "O":
+			b.Handling.Mode = service.Unhandled
+		case name == "form" && value == "RT":
+			b.Handling.Mode = service.Requested
+		case err != nil:
+		case name == "ms":
+			b.Left = time.Duration(n) * time.Millisecond
+		case name == "used":
+			b.Used = n
+		case name == "retry":
+			b.Retry = n
+		case name == "timeout":
+			b.Handling.Timeout = new(time.Duration(n) * time.Millisecond)
+		case name == "retries":
+			b.Handling.Retries = &n
+		}
+	}
+	return b
+}
+
+// Report is what a reply tells the gateway in front.
+type Report struct {
+	// Attempts is the most that any one leaf had.
+	Attempts int
+	// Exhausted means that a guard or facade has used up its retries.
+	Exhausted bool
+}
+
+func (r Report) String() string {
+	if r.Exhausted {
+		return strconv.Itoa(r.Attempts) + ", exhausted"
+	}
+	return strconv.Itoa(r.Attempts)
+}
+
+// ParseReport reads a ReportHeader, and reports whether there was one.
+func ParseReport(header string) (Report, bool) {
+	if header == "" {
+		return Report{}, false
+	}
+	count, flags, _ := strings.Cut(header, ",")
+	n, err := strconv.ParseUint(count, 10, 16)
+	return Report{int(n), strings.Contains(flags, "exhausted")}, err == nil
+}

@@ -1,0 +1,109 @@
+// Package httpbody reads the bodies of requests and replies, and their media types.
+package httpbody
+
+import (
+	"compress/gzip"
+	"compress/zlib"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"golang.org/x/net/html/charset"
+)
+
+// ErrTooLarge means that a body is past its limit, as sent or once inflated.
+var ErrTooLarge = errors.New("the body is too large")
+
+var buffers = sync.Pool{New: func() any { return new([16 << 10]byte) }}
+
+// Read returns a body of at most limit bytes. length is its Content-Length, or negative, and encoding
+// its Content-Encoding.
+func Read(r io.Reader, length int64, encoding string, limit int64) (string, error) {
+	if length > limit {
+		return "", ErrTooLarge
+	} else if length == 0 {
+		return "", nil
+	}
+	var body strings.Builder
+	var err error
+	switch strings.ToLower(encoding) {
+	case "", "identity", "none", "utf-8": // some servers put the charset here
+		body.Grow(int(max(length, 0)))
+	case "gzip", "x-gzip":
+		r, err = gzip.NewReader(io.LimitReader(r, limit))
+	case "deflate":
+		r, err = zlib.NewReader(io.LimitReader(r, limit))
+	default:
+		return "", fmt.Errorf("the Content-Encoding %.40q is not supported", encoding)
+	}
+	buffer := buffers.Get().(*[16 << 10]byte)
+	defer buffers.Put(buffer)
+	for err == nil {
+		var n int
+		if n, err = r.Read(buffer[:]); int64(body.Len()+n) > limit {
+			return "", ErrTooLarge
+		}
+		body.Write(buffer[:n])
+	}
+	if err != io.EOF {
+		return "", err
+	}
+	return body.String(), nil
+}
+
+// ContentType is the value of a Content-Type header. It reads the sloppy ones too, such as an action
+// without quotes, which make mime.ParseMediaType drop every parameter.
+type ContentType string
+
+// Media returns the media type, in lower case.
+func (c ContentType) Media() string {
+	media, _, _ := strings.Cut(string(c), ";")
+	return strings.ToLower(strings.TrimSpace(media))
+}
+
+// IsJSON reports whether the media type is JSON or is written in it.
+func (c ContentType) IsJSON() bool {
+	media := c.Media()
+	return strings.HasSuffix(media, "/json") || strings.HasSuffix(media, "+json")
+}
+
+// Decode returns a body of this type as UTF-8.
+func (c ContentType) Decode(body string) string {
+	if label := c.Param("charset"); label != "" && !strings.EqualFold(label, "utf-8") {
+		if encoding, _ := charset.Lookup(label); encoding != nil {
+			if text, err := encoding.NewDecoder().String(body); err == nil {
+				return text
+			}
+		}
+	}
+	return body
+}
+
+// Param returns a parameter's value, or "".
+func (c ContentType) Param(name string) string {
+	_, rest, more := strings.Cut(string(c), ";")
+	for more {
+		var key, value string
+		key, rest, _ = strings.Cut(rest, "=")
+		key = key[strings.LastIndexByte(key, ';')+1:]
+		if rest = strings.TrimLeft(rest, " \t"); strings.HasPrefix(rest, `"`) {
+			end := 1
+			for ; end < len(rest) && rest[end] != '"'; end++ {
+				if rest[end] == '\\' {
+					end++
+				}
+			}
+			end = min(end, len(rest))
+			value = strings.ReplaceAll(rest[1:end], `\"`, `"`)
+			_, rest, more = strings.Cut(rest[end:], ";")
+		} else {
+			value, rest, more = strings.Cut(rest, ";")
+		}
+		if strings.EqualFold(strings.TrimSpace(key), name) {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}

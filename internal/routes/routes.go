@@ -1,0 +1,143 @@
+// Package routes resolves, at load, which service and operation a request is for.
+package routes
+
+import (
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/contract"
+	"github.com/sluice/sluice/internal/leaf"
+	"github.com/sluice/sluice/internal/locate"
+	"github.com/sluice/sluice/internal/run"
+	"github.com/sluice/sluice/internal/suggest"
+	"github.com/sluice/sluice/internal/xmldoc"
+	"github.com/sluice/sluice/service"
+)
+
+// Exposure is a service to serve. The gateway's type of the same name documents it.
+type Exposure struct {
+	Service service.Service
+	Path    string
+	Only    []string
+}
+
+// Table has the exposed services by path.
+type Table map[string]*Service
+
+// Service is an exposed service.
+type Service struct {
+	*service.Description
+	Path   string
+	Only   []string
+	Offers []service.Offer
+
+	byName    map[string]*Operation
+	byElement map[xml.Name][]*Operation
+}
+
+// Operation is an exposed operation.
+type Operation struct {
+	*contract.Offered
+	Target run.Target
+	// Forms are the modes in which its base operation is exposed.
+	Forms []service.Mode
+}
+
+// New resolves an exposure.
+func New(e Exposure) (*Service, error) {
+	d := e.Service.Describe()
+	s := &Service{Description: d, Path: "/" + strings.Trim(cmp.Or(e.Path, d.Name), "/"), Only: e.Only, Offers: d.Offers(),
+		byName: map[string]*Operation{}, byElement: map[xml.Name][]*Operation{}}
+	if s.Path == "/" || strings.ContainsAny(s.Path, "?#") || strings.HasPrefix(s.Path+"/", "/-/") {
+		return nil, locate.Errorf("path", "a path has at least one segment, no ? or #, and does not begin with /-/")
+	}
+	if len(e.Only) > 0 {
+		only, err := leaf.Match("only", e.Only, s.Names())
+		if err != nil {
+			return nil, err
+		}
+		s.Offers = slices.DeleteFunc(s.Offers, func(o service.Offer) bool { return !only[o.Name] })
+	}
+	forms := map[*service.Operation][]service.Mode{}
+	for _, o := range s.Offers {
+		forms[o.Operation] = append(forms[o.Operation], o.Mode)
+	}
+	if len(e.Only) == 0 {
+		forms[d.Invoke] = []service.Mode{service.Default, service.Unhandled, service.Requested}
+	}
+	for _, o := range contract.Publish(d, s.Offers).Offered {
+		op := &Operation{o, run.NewTarget(e.Service, o.Operation), forms[o.Operation]}
+		first := o.Spelling.In.First()
+		s.byName[o.Name], s.byElement[first] = op, append(s.byElement[first], op)
+	}
+	return s, nil
+}
+
+// Direct returns an operation of a service that need not be exposed. It has no SOAP spelling.
+func Direct(s service.Service, name string) (*Operation, error) {
+	all := &Service{Description: s.Describe(), Offers: s.Describe().Offers()}
+	for _, o := range all.Offers {
+		if o.Name == name {
+			return &Operation{Offered: &contract.Offered{Offer: o}, Target: run.NewTarget(s, o.Operation)}, nil
+		}
+	}
+	return all.ByName(name)
+}
+
+// Add resolves an exposure and enters it.
+func (t Table) Add(e Exposure) (*Service, error) {
+	s, err := New(e)
+	if err != nil {
+		return nil, err
+	} else if other := t[s.Path]; other != nil {
+		return nil, locate.Errorf("path", "%s is already served at %s; give one of them another path", other.Name, s.Path)
+	}
+	t[s.Path] = s
+	return s, nil
+}
+
+// Names returns the names of the exposed operations.
+func (s *Service) Names() []string {
+	names := make([]string, len(s.Offers))
+	for i, o := range s.Offers {
+		names[i] = o.Name
+	}
+	return names
+}
+
+// ByName returns the operation with the name.
+func (s *Service) ByName(name string) (*Operation, error) {
+	if op := s.byName[name]; op != nil {
+		return op, nil
+	}
+	return nil, fmt.Errorf("%s has no operation %s%s", s.Name, suggest.Quote(name), suggest.Hint(name, s.Names()))
+}
+
+// ByElement returns the operation whose request begins with the element. The action decides only
+// between operations that share one.
+func (s *Service) ByElement(first xml.Name, action string) (*Operation, error) {
+	candidates := s.byElement[first]
+	if i := slices.IndexFunc(candidates, func(op *Operation) bool { return len(candidates) == 1 || op.Spelling.Action == action }); i >= 0 {
+		return candidates[i], nil
+	}
+	var names []string
+	for _, op := range candidates {
+		names = append(names, op.Name)
+	}
+	switch {
+	case len(candidates) > 0:
+		return nil, fmt.Errorf("the body fits %s, and the SOAP action %s picks none of them", strings.Join(names, " and "), suggest.Quote(action))
+	case first.Local == "":
+		return nil, fmt.Errorf("the Body is empty, and no operation of %s has an empty one", s.Name)
+	}
+	for _, o := range s.Offers {
+		known := s.byName[o.Name].Spelling.In.First()
+		if names = append(names, known.Local); known.Local == first.Local {
+			return nil, fmt.Errorf("%s has no operation with the element %.200s; it expects %s", s.Name, xmldoc.Describe(first), xmldoc.Describe(known))
+		}
+	}
+	return nil, fmt.Errorf("%s has no operation with the element %s%s", s.Name, suggest.Quote(first.Local), suggest.Hint(first.Local, names))
+}

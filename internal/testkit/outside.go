@@ -1,0 +1,59 @@
+// Package testkit holds what tests share: loopback servers that count their calls, a gateway started
+// from YAML, clients for both faces, and the way to ask for an outside program.
+package testkit
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// Missing skips the test for want of something outside the module. In CI it fails it.
+func Missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("CI must provide %s", what)
+	}
+	t.Skipf("this test needs %s", what)
+}
+
+// Program returns the path of an outside program. With probe, the program must also succeed with those arguments.
+func Program(t testing.TB, name string, probe ...string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err == nil && len(probe) > 0 {
+		err = exec.Command(path, probe...).Run()
+	}
+	if err != nil {
+		Missing(t, "the program "+name)
+	}
+	return path
+}
+
+// Python returns a Python that has the module. A distribution's packages serve only its own interpreter.
+func Python(t testing.TB, module string) string {
+	t.Helper()
+	for _, python := range []string{"/usr/bin/python3", "python3"} {
+		if exec.Command(python, "-c", "import "+module).Run() == nil {
+			return python
+		}
+	}
+	Missing(t, "Python with the module "+module)
+	return ""
+}
+
+// Corpus returns the absolute path of a file in the folder of public WSDLs that SLUICE_CORPUS names.
+// The addresses in those files belong to others: always set url to a loopback server.
+func Corpus(t testing.TB, elem ...string) string {
+	t.Helper()
+	dir := os.Getenv("SLUICE_CORPUS")
+	if dir == "" {
+		Missing(t, "the public WSDLs in the folder that SLUICE_CORPUS names")
+	}
+	path, err := filepath.Abs(filepath.Join(append([]string{dir}, elem...)...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}

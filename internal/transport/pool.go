@@ -1,0 +1,93 @@
+package transport
+
+import (
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	maxIdle     = 512
+	maxIdleTime = 30 * time.Second
+)
+
+// pool keeps idle connections, the most recently used last. No goroutine watches them: each is checked
+// when it is taken.
+type pool struct {
+	mu      sync.Mutex
+	idle    []*conn
+	sweeper *time.Timer // runs only while there are idle connections
+	closed  bool
+}
+
+// idleTime says how long a connection may idle. It stays short of the server's own limit, since a close
+// that crosses a request leaves the outcome unknown.
+func idleTime(h http.Header) time.Duration {
+	if _, rest, ok := strings.Cut(h.Get("Keep-Alive"), "timeout="); ok {
+		text, _, _ := strings.Cut(rest, ",")
+		if seconds, err := strconv.ParseUint(strings.TrimSpace(text), 10, 16); err == nil {
+			return min(time.Duration(seconds)*time.Second*3/4, maxIdleTime)
+		}
+	}
+	return maxIdleTime
+}
+
+// take returns a connection that its peer has not closed, or nil.
+func (p *pool) take() *conn {
+	for {
+		p.mu.Lock()
+		if len(p.idle) == 0 {
+			p.mu.Unlock()
+			return nil
+		}
+		c := p.idle[len(p.idle)-1]
+		p.idle = slices.Delete(p.idle, len(p.idle)-1, len(p.idle))
+		p.mu.Unlock()
+		if time.Now().Before(c.expires) && quiet(c.raw) {
+			return c
+		}
+		c.raw.Close()
+	}
+}
+
+func (p *pool) put(c *conn, keep time.Duration) {
+	c.expires = time.Now().Add(keep)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed || len(p.idle) >= maxIdle {
+		c.raw.Close()
+		return
+	}
+	if p.idle = append(p.idle, c); p.sweeper == nil {
+		p.sweeper = time.AfterFunc(maxIdleTime, p.sweep)
+	}
+}
+
+func (p *pool) sweep() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := time.Now()
+	p.idle = slices.DeleteFunc(p.idle, func(c *conn) bool {
+		stale := p.closed || now.After(c.expires)
+		if stale {
+			c.raw.Close()
+		}
+		return stale
+	})
+	if p.sweeper != nil && len(p.idle) > 0 {
+		p.sweeper.Reset(maxIdleTime)
+	} else if p.sweeper != nil {
+		p.sweeper.Stop()
+		p.sweeper = nil
+	}
+}
+
+func (p *pool) close() {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	p.sweep()
+}

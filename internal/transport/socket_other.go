@@ -1,0 +1,26 @@
+//go:build !unix
+
+package transport
+
+import (
+	"errors"
+	"net"
+	"os"
+	"syscall"
+	"time"
+)
+
+// quiet reports whether an idle connection is open and has nothing to read. Without a read that does
+// not block, it has to wait a moment.
+func quiet(c net.Conn) bool {
+	c.SetReadDeadline(time.Now().Add(time.Millisecond))
+	defer c.SetReadDeadline(time.Time{})
+	var one [1]byte
+	_, err := c.Read(one[:])
+	return errors.Is(err, os.ErrDeadlineExceeded)
+}
+
+func refused(err error) bool {
+	const wsaConnectionRefused = syscall.Errno(10061)
+	return errors.Is(err, wsaConnectionRefused)
+}

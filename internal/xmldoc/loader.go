@@ -1,0 +1,185 @@
+// Package xmldoc loads WSDL and XSD documents from files and URLs, and resolves the names in them.
+package xmldoc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"mime"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/beevik/etree"
+
+	"github.com/sluice/sluice/internal/xmlscan"
+)
+
+const (
+	maxDocuments = 2000
+	maxSize      = 64 << 20
+	fetchTimeout = 20 * time.Second
+)
+
+// Fetcher returns the document at a URL, as it was sent, and the charset that it was labelled with.
+type Fetcher func(ctx context.Context, url string) (data []byte, charset string, err error)
+
+// Loader loads each document once.
+type Loader struct {
+	ctx    context.Context
+	fetch  Fetcher
+	loaded map[string]*etree.Element
+}
+
+// NewLoader returns a loader that gets URLs through fetch.
+func NewLoader(ctx context.Context, fetch Fetcher) *Loader {
+	return &Loader{ctx, fetch, map[string]*etree.Element{}}
+}
+
+// IsURL reports whether a location is fetched over HTTP. Any other is a file's path.
+func IsURL(location string) bool {
+	scheme, _, _ := strings.Cut(strings.ToLower(location), "://")
+	return scheme != strings.ToLower(location) && (scheme == "http" || scheme == "https")
+}
+
+// Show returns a location without the password that a URL may hold.
+func Show(location string) string {
+	if u, err := url.Parse(location); err == nil && IsURL(location) {
+		return u.Redacted()
+	}
+	return location
+}
+
+// Resolve returns the location that ref means in the document at base. A fetched document never
+// leads to a file.
+func Resolve(base, ref string) (string, error) {
+	ref = strings.TrimSpace(ref)
+	if !IsURL(ref) {
+		ref = strings.ReplaceAll(ref, `\`, "/")
+	}
+	if IsURL(base) {
+		from, err := url.Parse(base)
+		if err != nil {
+			return "", err
+		}
+		to, err := from.Parse(ref)
+		if err != nil || !IsURL(to.String()) {
+			return "", fmt.Errorf("a document from a URL cannot import %q", ref)
+		}
+		to.Fragment = ""
+		return to.String(), nil
+	}
+	if IsURL(ref) {
+		return ref, nil
+	}
+	path := func(ref string) string {
+		if ref = filepath.FromSlash(strings.TrimPrefix(ref, "file://")); filepath.IsAbs(ref) {
+			return filepath.Clean(ref)
+		}
+		return filepath.Join(filepath.Dir(base), ref)
+	}
+	if unescaped, err := url.PathUnescape(ref); err == nil && unescaped != ref {
+		if _, err := os.Stat(path(ref)); err != nil {
+			return path(unescaped), nil
+		}
+	}
+	return path(ref), nil
+}
+
+// Load returns the root element of the document at a location.
+func (l *Loader) Load(location string) (*etree.Element, error) {
+	key := location
+	if abs, err := filepath.Abs(location); err == nil && !IsURL(location) {
+		key = abs
+	}
+	if root := l.loaded[key]; root != nil {
+		return root, nil
+	} else if len(l.loaded) >= maxDocuments {
+		return nil, fmt.Errorf("%s: the imports lead to more than %d documents", Show(location), maxDocuments)
+	}
+	var data []byte
+	var charset string
+	var err error
+	if IsURL(location) {
+		data, charset, err = l.fetch(l.ctx, location)
+	} else if data, err = os.ReadFile(location); err != nil {
+		err = errors.Unwrap(err.(*fs.PathError))
+	}
+	var root *etree.Element
+	if err == nil {
+		root, err = Parse(data, charset)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", Show(location), err)
+	}
+	l.loaded[key] = root
+	return root, nil
+}
+
+// Parse reads a document in any common encoding. A schema may have a DOCTYPE, as the W3C's own do; it
+// is never fetched or expanded.
+func Parse(data []byte, charset string) (*etree.Element, error) {
+	text, err := xmlscan.ToUTF8(string(data), charset)
+	if err != nil {
+		return nil, err
+	}
+	if !strings.HasPrefix(text, "<") {
+		return nil, fmt.Errorf("it is not XML: it begins with %.20q", text)
+	} else if head := strings.ToLower(text[:min(len(text), 16)]); strings.HasPrefix(head, "<!doctype html") || strings.HasPrefix(head, "<html") {
+		return nil, errors.New("it is an HTML page; a service's WSDL is usually at its URL followed by ?wsdl")
+	}
+	doc := etree.NewDocument()
+	doc.ReadSettings.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
+	if err := doc.ReadFromString(text); err != nil {
+		// The scanner's errors have a line and a cause, and etree's often neither.
+		s := xmlscan.New(text, nil)
+		for s.Next() != xmlscan.Done {
+		}
+		if s.Err() != nil {
+			err = s.Err()
+		}
+		return nil, err
+	}
+	root := doc.Root()
+	if root == nil {
+		return nil, errors.New("it has no element")
+	}
+	for _, token := range doc.Child {
+		if _, ok := token.(*etree.Directive); ok && root.Tag != "schema" {
+			return nil, errors.New("a DTD (DOCTYPE) is not allowed; remove it")
+		}
+	}
+	return root, nil
+}
+
+// Get is the Fetcher that asks the server, through client.
+func Get(client *http.Client) Fetcher {
+	return func(ctx context.Context, location string) ([]byte, string, error) {
+		ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+		defer cancel()
+		req, err := http.NewRequestWithContext(ctx, http.MethodGet, location, nil)
+		if err != nil {
+			return nil, "", errors.Unwrap(err)
+		}
+		req.Close = true
+		resp, err := client.Do(req)
+		if err != nil {
+			return nil, "", errors.Unwrap(err)
+		}
+		defer resp.Body.Close()
+		if resp.StatusCode != http.StatusOK {
+			return nil, "", fmt.Errorf("the server answered HTTP %d", resp.StatusCode)
+		}
+		data, err := io.ReadAll(io.LimitReader(resp.Body, maxSize+1))
+		if len(data) > maxSize {
+			err = fmt.Errorf("it is larger than %d MiB", maxSize>>20)
+		}
+		_, params, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
+		return data, params["charset"], err
+	}
+}

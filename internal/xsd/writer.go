@@ -1,0 +1,228 @@
+package xsd
+
+import (
+	"cmp"
+	"encoding/xml"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/beevik/etree"
+
+	"github.com/sluice/sluice/internal/xmldoc"
+	"github.com/sluice/sluice/internal/xmlscan"
+	"github.com/sluice/sluice/schema"
+)
+
+// Writer writes types as schemas that need nothing but each other: one per namespace, with no
+// location in any import. Every type gets a name, so that recursive ones can be written.
+type Writer struct {
+	use      schema.Use // how arrays are declared
+	schemas  []*output
+	prefixes []xmlscan.Binding
+	names    map[*schema.Type]xml.Name
+	taken    map[symbol]bool
+	queue    []*schema.Type
+}
+
+// output is the schema of one namespace.
+type output struct {
+	*etree.Element
+	space   string
+	imports []string
+	// locals are its local elements, by whether they are qualified.
+	locals map[bool][]*etree.Element
+}
+
+// NewWriter returns a writer whose prefix for the namespace own is tns.
+func NewWriter(own string, use schema.Use) *Writer {
+	return &Writer{use: use, names: map[*schema.Type]xml.Name{}, taken: map[symbol]bool{},
+		prefixes: []xmlscan.Binding{{Prefix: "xsd", URI: xmlscan.XSD}, {Prefix: "tns", URI: own}}}
+}
+
+// Prefixes returns the declarations that the names written so far rely on.
+func (w *Writer) Prefixes() []xmlscan.Binding { return w.prefixes }
+
+func (w *Writer) qualified(name xml.Name) string {
+	if name.Space == "" {
+		return name.Local
+	}
+	i := slices.IndexFunc(w.prefixes, func(b xmlscan.Binding) bool { return b.URI == name.Space })
+	if i < 0 {
+		prefix := "ns" + strconv.Itoa(len(w.prefixes)-1)
+		if name.Space == Encoding {
+			prefix = "soapenc"
+		}
+		i, w.prefixes = len(w.prefixes), append(w.prefixes, xmlscan.Binding{Prefix: prefix, URI: name.Space})
+	}
+	return w.prefixes[i].Prefix + ":" + name.Local
+}
+
+// refer returns a name as the schema from spells it. from is nil outside all schemas.
+func (w *Writer) refer(from *output, name xml.Name) string {
+	if from != nil && name.Space != from.space && name.Space != xmlscan.XSD && !slices.Contains(from.imports, name.Space) {
+		from.imports = append(from.imports, name.Space)
+	}
+	return w.qualified(name)
+}
+
+func (w *Writer) schema(space string) *output {
+	i := slices.IndexFunc(w.schemas, func(o *output) bool { return o.space == space })
+	if i < 0 {
+		i, w.schemas = len(w.schemas), append(w.schemas, &output{Element: etree.NewElement("xsd:schema"), space: space, locals: map[bool][]*etree.Element{}})
+	}
+	return w.schemas[i]
+}
+
+// add appends an element of XML Schema with the attributes, given as names and values. Empty ones are left out.
+func add(parent *etree.Element, local string, attrs ...string) *etree.Element {
+	e := parent.CreateElement("xsd:" + local)
+	for pair := range slices.Chunk(attrs, 2) {
+		if pair[1] != "" {
+			e.CreateAttr(pair[0], pair[1])
+		}
+	}
+	return e
+}
+
+func annotate(e *etree.Element, doc string) {
+	if doc != "" {
+		add(add(e, "annotation"), "documentation").SetText(xmldoc.SafeProse(doc))
+	}
+}
+
+// Element declares a global element, unless one has its name already, and returns that name.
+func (w *Writer) Element(f schema.Field) string { return w.global(nil, &f) }
+
+// Type declares a type and returns its name. hint names it if it has none.
+func (w *Writer) Type(t *schema.Type, hint xml.Name) string { return w.refer(nil, w.name(t, hint)) }
+
+func (w *Writer) global(from *output, f *schema.Field) string {
+	name, tag := f.XMLName(), "element"
+	if f.Place == schema.InAttribute {
+		tag = "attribute"
+	}
+	if !w.taken[symbol{tag, name}] {
+		w.taken[symbol{tag, name}] = true
+		o := w.schema(name.Space)
+		e := add(o.Element, tag, "name", name.Local)
+		// Clients know the wrapped style by an anonymous type in place.
+		if from == nil && f.Type.Kind == schema.Record && f.Type.Name.Local == "" && home(f.Type, name.Space) == name.Space {
+			w.complexType(o, add(e, "complexType"), f.Type, name.Local)
+		} else {
+			w.declaration(o, e, f, "")
+		}
+	}
+	return w.refer(from, name)
+}
+
+// declaration completes an element or attribute that has its name.
+func (w *Writer) declaration(o *output, e *etree.Element, f *schema.Field, owner string) {
+	local := f.XMLName().Local
+	e.CreateAttr("type", w.refer(o, w.name(f.Type, xml.Name{Space: o.space, Local: owner + strings.ToUpper(local[:1]) + local[1:]})))
+	if f.Nillable && f.Place != schema.InAttribute {
+		e.CreateAttr("nillable", "true")
+	}
+	if kind := f.Default.Kind(); kind != schema.Absent && kind != schema.List && f.Type.Builtin() != "QName" {
+		if f.Fixed {
+			e.CreateAttr("fixed", f.Default.Text())
+		} else if f.Place != schema.InAttribute || f.Optional {
+			e.CreateAttr("default", f.Default.Text())
+		}
+	}
+	annotate(e, f.Doc)
+}
+
+// name returns the name under which a type is written, and sees to it that it is.
+func (w *Writer) name(t *schema.Type, hint xml.Name) xml.Name {
+	name, seen := w.names[t]
+	if seen {
+		return name
+	}
+	switch {
+	case t.Name.Space == xmlscan.XSD, t.Name.Local == "" && t.Kind != schema.Record && t.Kind != schema.List && t.Base == nil && t.Union == nil:
+		name = xml.Name{Space: xmlscan.XSD, Local: t.Builtin()}
+	case t.Name.Local == "":
+		name = w.claim(t, xml.Name{Space: home(t, hint.Space), Local: strings.TrimSuffix(hint.Local, "Type") + "Type"})
+	default:
+		name = w.claim(t, t.Name)
+	}
+	w.names[t] = name
+	for _, d := range t.Derived {
+		w.name(d, hint)
+	}
+	return name
+}
+
+func (w *Writer) claim(t *schema.Type, name xml.Name) xml.Name {
+	for n, wish := 2, name.Local; w.taken[symbol{"type", name}]; n++ {
+		name.Local = wish + strconv.Itoa(n)
+	}
+	w.taken[symbol{"type", name}], w.queue = true, append(w.queue, t)
+	return name
+}
+
+// ownFields returns the fields that a record does not inherit by extension, and the index of the first.
+func ownFields(t *schema.Type) ([]schema.Field, int) {
+	if t.Extends {
+		return t.Fields[len(t.Base.Fields):], len(t.Base.Fields)
+	}
+	return t.Fields, 0
+}
+
+// home returns the namespace for an anonymous type: near, unless all its qualified elements are in another.
+func home(t *schema.Type, near string) string {
+	own, _ := ownFields(t)
+	other := ""
+	for i := range own {
+		if f := &own[i]; f.Place == schema.InElement && f.XML.Space != "" && f.XML.Space != xmlscan.XSD {
+			if f.XML.Space == near || other != "" && other != f.XML.Space {
+				return near
+			}
+			other = f.XML.Space
+		}
+	}
+	return cmp.Or(other, near)
+}
+
+// Schemas writes the types that are still due, and returns the schema elements.
+func (w *Writer) Schemas() []*etree.Element {
+	for i := 0; i < len(w.queue); i++ {
+		t := w.queue[i]
+		name := w.names[t]
+		o := w.schema(name.Space)
+		if t.Kind == schema.Record || t.Kind == schema.List && t.Item.XML.Local != "" {
+			w.complexType(o, add(o.Element, "complexType", "name", name.Local), t, name.Local)
+		} else {
+			w.simpleType(o, add(o.Element, "simpleType", "name", name.Local), t, name.Local)
+		}
+	}
+	w.queue = nil
+	var all []*etree.Element
+	for _, o := range w.schemas {
+		all = append(all, w.close(o))
+	}
+	return all
+}
+
+func (w *Writer) close(o *output) *etree.Element {
+	for _, b := range w.prefixes {
+		if b.URI == o.space || b.URI == xmlscan.XSD || slices.Contains(o.imports, b.URI) {
+			o.CreateAttr("xmlns:"+b.Prefix, b.URI)
+		}
+	}
+	if o.space != "" {
+		o.CreateAttr("targetNamespace", o.space)
+	}
+	// Some clients read elementFormDefault and not form, so the default is that of most elements.
+	usual := len(o.locals[true]) >= len(o.locals[false]) && len(o.locals[true]) > 0
+	forms := map[bool]string{true: "qualified", false: "unqualified"}
+	o.CreateAttr("elementFormDefault", forms[usual])
+	for _, e := range o.locals[!usual] {
+		e.CreateAttr("form", forms[!usual])
+	}
+	for i, space := range o.imports {
+		o.InsertChildAt(i, add(o.Element, "import", "namespace", space))
+	}
+	return o.Element
+}

@@ -1,0 +1,109 @@
+package yamltree
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Report collects the errors and warnings about one file.
+type Report struct {
+	// Context, if set, names what a node belongs to, for the start of a message.
+	Context func(*Node) string
+
+	name     string
+	lines    []string
+	errors   []finding
+	warnings []finding
+	refused  map[*Node][]string // the keys that were taken out of each map, with an error
+}
+
+type finding struct {
+	at      Position
+	node    *Node // may be nil
+	message string
+}
+
+// Error records an error about a node.
+func (r *Report) Error(n *Node, err error) {
+	r.errors = append(r.errors, finding{n.At, n, err.Error()})
+}
+
+// KeyError records an error about a node's key.
+func (r *Report) KeyError(n *Node, err error) {
+	r.errors = append(r.errors, finding{cmp.Or(n.KeyAt, n.At), n, err.Error()})
+}
+
+// Warn records a warning about a node.
+func (r *Report) Warn(n *Node, message string) {
+	r.warnings = append(r.warnings, finding{n.At, n, message})
+}
+
+func (r *Report) errorAt(at Position, message string) {
+	r.errors = append(r.errors, finding{at, nil, message})
+}
+
+func (r *Report) dropped(n *Node) {
+	if r.refused == nil {
+		r.refused = map[*Node][]string{}
+	}
+	r.refused[n.Parent] = append(r.refused[n.Parent], n.Key)
+}
+
+// Refused reports whether a map had the key, but lost it to an error that is already reported.
+func (r *Report) Refused(n *Node, key string) bool { return slices.Contains(r.refused[n], key) }
+
+// Failed reports whether there is an error.
+func (r *Report) Failed() bool { return len(r.errors) > 0 }
+
+// Err returns all the errors in the file's order, each with its line and a caret, or nil.
+func (r *Report) Err() error {
+	var errs []error
+	for _, f := range sorted(r.errors) {
+		errs = append(errs, errors.New(r.heading(f, "")+"\n"+r.excerpt(f.at)))
+	}
+	return errors.Join(errs...)
+}
+
+// Warnings returns the warnings, one line each.
+func (r *Report) Warnings() []string {
+	var lines []string
+	for _, f := range sorted(r.warnings) {
+		lines = append(lines, r.heading(f, "warning: "))
+	}
+	return lines
+}
+
+func sorted(findings []finding) []finding {
+	findings = slices.Clone(findings)
+	slices.SortStableFunc(findings, func(a, b finding) int { return cmp.Or(a.at.Line-b.at.Line, a.at.Column-b.at.Column) })
+	return slices.CompactFunc(findings, func(a, b finding) bool { return a.at == b.at && a.message == b.message })
+}
+
+func (r *Report) heading(f finding, label string) string {
+	if f.node != nil && r.Context != nil && r.Context(f.node) != "" {
+		label += r.Context(f.node) + ": "
+	}
+	return fmt.Sprintf("%s:%d:%d: %s%s", r.name, f.at.Line, f.at.Column, label, f.message)
+}
+
+func (r *Report) line(number int) string {
+	if number < 1 || number > len(r.lines) {
+		return ""
+	}
+	return r.lines[number-1]
+}
+
+// after returns what follows a word on its line.
+func (r *Report) after(at Position, word string) string {
+	line := []rune(r.line(at.Line))
+	_, rest, _ := strings.Cut(string(line[min(max(at.Column-1, 0), len(line)):]), word)
+	return strings.TrimLeft(rest, `"' `)
+}
+
+func (r *Report) excerpt(at Position) string {
+	margin := fmt.Sprintf("%4d | ", at.Line)
+	return margin + strings.ReplaceAll(r.line(at.Line), "\t", " ") + "\n" + strings.Repeat(" ", len(margin)+max(at.Column-1, 0)) + "^"
+}

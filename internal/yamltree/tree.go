@@ -1,0 +1,94 @@
+// Package yamltree reads YAML into a tree that keeps every scalar as it was written and knows where it
+// stands, checks the tree against a grammar, and words errors with their place in the file.
+package yamltree
+
+import (
+	"slices"
+	"strconv"
+)
+
+// Kind is the sort of a node.
+type Kind uint8
+
+const (
+	Scalar Kind = iota
+	Map
+	List
+	// Empty is a key with no value.
+	Empty
+)
+
+// Position is a place in the file, counted from 1.
+type Position struct{ Line, Column int }
+
+// Node is a value. Its methods accept nil, which stands for a key that is missing or was refused.
+type Node struct {
+	Kind Kind
+	Text string
+	// Children are a List's items or a Map's values.
+	Children []*Node
+	// Key is its name in the Map that holds it.
+	Key string
+	// At is where a Scalar stands. For the others it is where their key does, if they have one.
+	At, KeyAt Position
+	Parent    *Node
+
+	flow bool // it stands inside {} or []
+}
+
+// Get returns a Map's value for the key, or nil.
+func (n *Node) Get(key string) *Node {
+	if n.Is(Map) {
+		if i := slices.IndexFunc(n.Children, func(c *Node) bool { return c.Key == key }); i >= 0 {
+			return n.Children[i]
+		}
+	}
+	return nil
+}
+
+// Is reports whether the node exists and is of the kind.
+func (n *Node) Is(kind Kind) bool { return n != nil && n.Kind == kind }
+
+// String returns a Scalar's text, and "" for any other node.
+func (n *Node) String() string {
+	if n == nil {
+		return ""
+	}
+	return n.Text
+}
+
+// All returns a List's items or a Map's values. A Scalar counts as a list of one.
+func (n *Node) All() []*Node {
+	if n == nil {
+		return nil
+	} else if n.Kind == Scalar {
+		return []*Node{n}
+	}
+	return n.Children
+}
+
+// Strings returns the texts of All.
+func (n *Node) Strings() []string {
+	var texts []string
+	for _, item := range n.All() {
+		texts = append(texts, item.Text)
+	}
+	return texts
+}
+
+// Keys returns a Map's keys.
+func (n *Node) Keys() []string {
+	var keys []string
+	for i := 0; n.Is(Map) && i < len(n.Children); i++ {
+		keys = append(keys, n.Children[i].Key)
+	}
+	return keys
+}
+
+// Step returns a Map's value or a List's item by its key or index, or nil.
+func (n *Node) Step(step string) *Node {
+	if i, err := strconv.Atoi(step); err == nil && n.Is(List) && i >= 0 && i < len(n.Children) {
+		return n.Children[i]
+	}
+	return n.Get(step)
+}

@@ -1,0 +1,139 @@
+package wsdlx
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/beevik/etree"
+
+	"github.com/sluice/sluice/internal/contract"
+	"github.com/sluice/sluice/internal/xmldoc"
+	"github.com/sluice/sluice/service"
+)
+
+// The extension stands inside the portType's documentation, the one place where every common client
+// accepts foreign elements.
+const extensionSpace = "urn:sluice:wsdl:1"
+
+var (
+	repeatNames = map[service.Repeat]string{service.Idempotent: "idempotent", service.Once: "once"}
+	formNames   = map[service.Mode]string{service.Unhandled: "O", service.Requested: "RT"}
+	flowNames   = map[service.Kind]string{"pipe": "pipe", "sequencer": "sequence", "selector": "choice"}
+)
+
+const invokeForm = "invoke"
+
+func writeExtension(documentation *etree.Element, s *contract.Service) {
+	if flowNames[s.Kind] != "" {
+		writeFlow(add(documentation, "sluice:workflow"), service.Part{Service: s.Description}, map[*service.Description]bool{})
+	}
+	for _, o := range s.Offered {
+		writeOffer(documentation, s.Description, o.Offer)
+	}
+	writeRanges(documentation, s.Ranges)
+}
+
+// writeFlow writes a part of a workflow. A composite that appears again is written as a set, so that
+// the text grows with the number of services and not with the number of paths.
+func writeFlow(parent *etree.Element, part service.Part, written map[*service.Description]bool) {
+	d := part.Service
+	if flowNames[d.Kind] == "" || written[d] || part.Operation != "" {
+		set := add(parent, "sluice:set", "name", d.Name)
+		for _, o := range d.Offers() {
+			if part.Operation == "" || part.Operation == o.Name || part.Operation == o.Operation.Name {
+				writeOffer(set, d, o)
+			}
+		}
+		writeRanges(set, d.Ranges)
+		return
+	}
+	written[d] = true
+	flow := add(parent, "sluice:"+flowNames[d.Kind], "name", d.Name)
+	for _, p := range d.Parts {
+		switch {
+		case p.Case != nil:
+			holder := add(flow, "sluice:case")
+			holder.CreateAttr("condition", *p.Case)
+			writeFlow(holder, p, written)
+		case flowNames[d.Kind] == "choice":
+			writeFlow(add(flow, "sluice:case", "default", "true"), p, written)
+		default:
+			writeFlow(flow, p, written)
+		}
+	}
+}
+
+func writeOffer(parent *etree.Element, d *service.Description, o service.Offer) {
+	form, base := formNames[o.Mode], ""
+	if form != "" {
+		base = contract.ElementName(o.Operation.Name)
+	} else if o.Operation == d.Invoke {
+		form = invokeForm
+	}
+	add(parent, "sluice:operation", "name", contract.ElementName(o.Name), "form", form, "base", base, "repeat", repeatNames[o.Operation.Repeat])
+}
+
+func writeRanges(parent *etree.Element, r *service.Ranges) {
+	if r == nil {
+		return
+	}
+	ms := func(d time.Duration) string {
+		if d == service.NoTimeout {
+			return "-1"
+		}
+		return strconv.FormatInt(d.Milliseconds(), 10)
+	}
+	e := add(parent, "sluice:exception")
+	add(e, "sluice:timeout", "defval", ms(r.Timeout.Default), "minval", ms(r.Timeout.Min), "maxval", ms(r.Timeout.Max))
+	add(e, "sluice:retry", "defval", strconv.Itoa(r.Retry.Default), "minval", strconv.Itoa(r.Retry.Min), "maxval", strconv.Itoa(r.Retry.Max))
+}
+
+// readExtension applies what an extended WSDL says to the operations that were read from it.
+func readExtension(documentation *etree.Element, d *service.Description) {
+	if documentation == nil {
+		return
+	}
+	for _, e := range documentation.ChildElements() {
+		if e.NamespaceURI() != extensionSpace {
+			continue
+		}
+		d.Recovers = d.Recovers || e.Tag == "exception" || e.FindElement(".//exception") != nil
+		if e.Tag == "exception" {
+			d.Ranges = readRanges(e)
+		} else if op := d.Operation(xmldoc.Attr(e, "name")); op != nil && e.Tag == "operation" {
+			readOffer(e, op, d)
+		}
+	}
+}
+
+func readOffer(e *etree.Element, op *service.Operation, d *service.Description) {
+	for repeat, name := range repeatNames {
+		if xmldoc.Attr(e, "repeat") == name {
+			op.Repeat = repeat
+		}
+	}
+	switch {
+	case xmldoc.Attr(e, "form") == invokeForm:
+		d.Invoke = op
+	case d.Operation(xmldoc.Attr(e, "base")) != nil:
+		d.Recovers = true
+	default:
+		return
+	}
+	d.Operations = slices.DeleteFunc(d.Operations, func(o *service.Operation) bool { return o == op })
+}
+
+func readRanges(e *etree.Element) *service.Ranges {
+	number := func(child, attr string) int {
+		n, _ := strconv.Atoi(xmldoc.Attr(xmldoc.Child(e, child), attr))
+		return n
+	}
+	duration := func(attr string) time.Duration {
+		return max(time.Duration(number("timeout", attr))*time.Millisecond, service.NoTimeout)
+	}
+	return &service.Ranges{
+		Timeout: service.Range[time.Duration]{Default: duration("defval"), Min: duration("minval"), Max: duration("maxval")},
+		Retry:   service.Range[int]{Default: number("retry", "defval"), Min: number("retry", "minval"), Max: number("retry", "maxval")},
+	}
+}

@@ -1,0 +1,199 @@
+package wsdlx
+
+import (
+	"cmp"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/beevik/etree"
+
+	"github.com/sluice/sluice/internal/contract"
+	"github.com/sluice/sluice/internal/xmldoc"
+	"github.com/sluice/sluice/internal/xmlscan"
+	"github.com/sluice/sluice/schema"
+	"github.com/sluice/sluice/service"
+)
+
+func (d *Document) readPort(entry *portEntry) (*Port, error) {
+	portType, err := d.find("portType", entry.binding.Element, "type")
+	if err != nil {
+		return nil, err
+	}
+	soapBinding := soapChild(entry.binding.Element, "binding")
+	p := &Port{Name: entry.name, Address: entry.address, SOAP12: soapBinding.NamespaceURI() == soap12Space}
+	unclaimed := xmldoc.Children(portType.Element, "operation")
+	for _, bound := range xmldoc.Children(entry.binding.Element, "operation") {
+		name := xmldoc.Attr(bound, "name")
+		var op *service.Operation
+		err := errors.New("the portType lacks it")
+		if i := matchOperation(unclaimed, bound); i >= 0 {
+			op, err = d.readOperation(unclaimed[i], bound, xmldoc.Attr(soapBinding, "style"), portType.name.Space)
+			unclaimed = slices.Delete(unclaimed, i, i+1)
+		}
+		if err != nil {
+			p.Unreadable = append(p.Unreadable, &OperationError{name, err})
+			continue
+		}
+		for p.Description.Operation(op.Name) != nil { // an overloaded name
+			op.Name += "_"
+		}
+		p.Description.Operations = append(p.Description.Operations, op)
+	}
+	readExtension(xmldoc.Child(portType.Element, "documentation"), &p.Description)
+	return p, nil
+}
+
+// matchOperation finds the abstract operation for a bound one. Overloads differ in their input's name, or by order.
+func matchOperation(abstract []*etree.Element, bound *etree.Element) int {
+	named := func(e *etree.Element) bool { return xmldoc.Attr(e, "name") == xmldoc.Attr(bound, "name") }
+	input := func(e *etree.Element) string { return xmldoc.Attr(xmldoc.Child(e, "input"), "name") }
+	if i := slices.IndexFunc(abstract, func(e *etree.Element) bool { return named(e) && input(e) == input(bound) }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(abstract, named)
+}
+
+func (d *Document) readOperation(abstract, bound *etree.Element, style, space string) (*service.Operation, error) {
+	name, soapOperation := xmldoc.Attr(abstract, "name"), soapChild(bound, "operation")
+	if !xmlscan.IsName(name) {
+		return nil, errors.New("its name is no XML name")
+	}
+	wire := &contract.Operation{Namespace: d.namespace, Action: xmldoc.Attr(soapOperation, "soapAction"), Style: contract.Document}
+	if strings.EqualFold(cmp.Or(xmldoc.Attr(soapOperation, "style"), style), "rpc") {
+		wire.Style = contract.RPC
+	}
+	input := xmldoc.Child(abstract, "input")
+	if input == nil {
+		return nil, errors.New("it has no input: the service sends it, and nobody calls it")
+	}
+	var err error
+	if wire.In, err = d.readBody(wire.Style, xml.Name{Space: space, Local: name}, input, xmldoc.Child(bound, "input")); err != nil {
+		return nil, err
+	}
+	if output := xmldoc.Child(abstract, "output"); output != nil {
+		wrapper := xml.Name{Space: cmp.Or(wire.In.Wrapper.Space, space), Local: name + "Response"}
+		if wire.Out, err = d.readBody(wire.Style, wrapper, output, xmldoc.Child(bound, "output")); err != nil {
+			return nil, err
+		}
+	}
+	op := &service.Operation{Name: name, Doc: xmldoc.Prose(xmldoc.Child(abstract, "documentation")),
+		Input: wire.In.Record(), Output: wire.Out.Record(), Wire: wire}
+	// A fault whose detail cannot be read still arrives, untyped, so it does not spoil the operation.
+	for _, fault := range xmldoc.Children(abstract, "fault") {
+		message, _ := d.find("message", fault, "message")
+		if part := xmldoc.Child(message.Element, "part"); part != nil {
+			if p, f, err := d.readPart(part, message.name.Space); err == nil && f.XML != contract.ExceptionName {
+				wire.Faults = append(wire.Faults, contract.Fault{Name: cmp.Or(xmldoc.Attr(fault, "name"), f.Name), Part: p, Detail: f})
+				op.Faults = append(op.Faults, f)
+			}
+		}
+	}
+	return op, nil
+}
+
+// readBody reads an input or output. wrapper is the element around it if the style is rpc.
+func (d *Document) readBody(style contract.Style, wrapper xml.Name, abstract, bound *etree.Element) (*contract.Body, error) {
+	message, err := d.find("message", abstract, "message")
+	if err != nil {
+		return nil, err
+	}
+	binding := bindingElements(bound)
+	headers, elsewhere, err := d.readHeaders(binding["header"])
+	if err != nil {
+		return nil, err
+	}
+	var soapBody *etree.Element
+	if len(binding["body"]) > 0 {
+		soapBody = binding["body"][0]
+	}
+	b := &contract.Body{Type: schema.NewRecord()}
+	if xmldoc.Attr(soapBody, "use") == "encoded" {
+		b.Use = schema.Encoded
+	}
+	listed, explicit := xmldoc.RawAttr(soapBody, "parts")
+	for _, part := range xmldoc.Children(message.Element, "part") {
+		name := xmldoc.Attr(part, "name")
+		attached := slices.ContainsFunc(binding["content"], func(e *etree.Element) bool { return xmldoc.Attr(e, "part") == name })
+		if explicit && !slices.Contains(strings.Fields(listed), name) || !explicit && (attached || slices.Contains(elsewhere, part)) {
+			continue
+		}
+		p, f, err := d.readPart(part, message.name.Space)
+		if err != nil {
+			return nil, err
+		}
+		b.Parts, b.Type.Fields = append(b.Parts, p), appendField(b.Type.Fields, f)
+	}
+	if fields := b.Type.Fields; style == contract.RPC {
+		b.Wrapper = xml.Name{Space: cmp.Or(xmldoc.Attr(soapBody, "namespace"), wrapper.Space), Local: wrapper.Local}
+		for i := range fields {
+			fields[i].Nillable = fields[i].Nillable || b.Use == schema.Encoded
+		}
+	} else if len(fields) == 1 && !b.Parts[0].Typed && fields[0].Type.Kind == schema.Record {
+		b.Wrapper, b.Type = fields[0].XML, fields[0].Type
+	}
+	b.SetHeaders(headers)
+	return b, nil
+}
+
+// bindingElements returns the descendants of a bound input or output by their local names. In a MIME
+// binding they stand deeper.
+func bindingElements(bound *etree.Element) map[string][]*etree.Element {
+	found := map[string][]*etree.Element{}
+	if bound != nil {
+		for _, e := range bound.FindElements(".//*") {
+			found[e.Tag] = append(found[e.Tag], e)
+		}
+	}
+	return found
+}
+
+func appendField(fields []schema.Field, f schema.Field) []schema.Field {
+	for slices.ContainsFunc(fields, func(g schema.Field) bool { return g.Name == f.Name }) {
+		f.Name += "_"
+	}
+	return append(fields, f)
+}
+
+// readHeaders returns the declared headers, and the parts that they come from.
+func (d *Document) readHeaders(declared []*etree.Element) (fields []schema.Field, parts []*etree.Element, err error) {
+	for _, header := range declared {
+		message, err := d.find("message", header, "message")
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, part := range xmldoc.Children(message.Element, "part") {
+			if xmldoc.Attr(part, "name") != xmldoc.QName(header, xmldoc.Attr(header, "part")).Local || slices.Contains(parts, part) {
+				continue
+			}
+			p, f, err := d.readPart(part, message.name.Space)
+			if err != nil {
+				return nil, nil, err
+			} else if p.Typed {
+				f.XML.Space = xmldoc.Attr(header, "namespace")
+			}
+			f.Optional = true
+			fields, parts = appendField(fields, f), append(parts, part)
+		}
+	}
+	return fields, parts, nil
+}
+
+func (d *Document) readPart(part *etree.Element, space string) (contract.Part, schema.Field, error) {
+	p := contract.Part{Name: xmldoc.Attr(part, "name")}
+	if ref := xmldoc.Attr(part, "element"); ref != "" {
+		f, err := d.schemas.Element(part, space, ref)
+		return p, f, err
+	}
+	p.Typed = true
+	f := schema.Field{Name: p.Name, XML: xml.Name{Local: p.Name}, Type: schema.Builtin("anyType")}
+	var err error
+	if !xmlscan.IsName(p.Name) {
+		err = fmt.Errorf("a part has the invalid name %q", p.Name)
+	} else if ref := xmldoc.Attr(part, "type"); ref != "" {
+		f.Type, err = d.schemas.Type(part, space, ref)
+	}
+	return p, f, err
+}
