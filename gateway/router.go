@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/internal/routes"
 	"github.com/sluice/sluice/internal/suggest"
+	"github.com/sluice/sluice/internal/xsd"
 	"github.com/sluice/sluice/wsdlx"
 )
 
@@ -69,12 +70,19 @@ func (g *Gateway) notFound(w http.ResponseWriter, r *http.Request) {
 
 func (g *Gateway) serveWSDL(w http.ResponseWriter, r *http.Request, s *routes.Service, _ string) {
 	query, _ := url.ParseQuery(strings.ToLower(r.URL.RawQuery))
-	if !query.Has("wsdl") && !query.Has("singlewsdl") {
+	var document []byte
+	switch address := addressOf(r); {
+	case query.Has("wsdl"), query.Has("singlewsdl"):
+		document = wsdlx.Write(s.Description, wsdlx.WriteOptions{Address: address, SOAP12: query.Get("wsdl") == "soap12",
+			Offers: s.Offers, EncodingURL: address + "?xsd=encoding"})
+	case query.Get("xsd") == "encoding":
+		document = xsd.EncodingSchema()
+	default:
 		g.wrongMethod(w, r)
 		return
 	}
 	w.Header().Set("Content-Type", "text/xml; charset=utf-8")
-	w.Write(wsdlx.Write(s.Description, wsdlx.WriteOptions{Address: addressOf(r), SOAP12: query.Get("wsdl") == "soap12", Offers: s.Offers}))
+	w.Write(document)
 }
 
 // addressOf returns the URL that the client used, without its query. RequestURI still has a prefix

@@ -179,16 +179,41 @@ func particles(fields []Field, from int) []*Particle {
 // With returns an anonymous copy of the record type that has more fields at its end.
 func (t *Type) With(fields ...Field) *Type {
 	wider := &Type{Kind: Record, Doc: t.Doc, Fields: slices.Concat(t.Fields, fields), AnyAttribute: t.AnyAttribute}
-	wider.Content = t.Content
+	wider.Content = t.Content.core()
 	if added := particles(wider.Fields, len(t.Fields)); t.Content != nil && len(added) > 0 {
-		if c := *t.Content; (c.Term == All || c.Term == Sequence) && c.Min == 1 && c.Max == 1 {
+		if c := *wider.Content; c.Term == All || c.Term == Sequence && c.Min == 1 && c.Max == 1 {
 			c.Children = slices.Concat(c.Children, added)
 			wider.Content = &c
 		} else {
-			wider.Content = &Particle{Term: Sequence, Min: 1, Max: 1, Children: append([]*Particle{t.Content}, added...)}
+			wider.Content = &Particle{Term: Sequence, Min: 1, Max: 1, Children: append([]*Particle{wider.Content}, added...)}
 		}
 	}
 	return wider
+}
+
+// core returns the one all group that p may amount to, and otherwise p. XML Schema allows such a group
+// only at the top, where an extension of an empty type does not leave it.
+func (p *Particle) core() *Particle {
+	if p == nil || p.Term != Sequence {
+		return p
+	}
+	for _, c := range p.Children {
+		if inner := c.core(); inner.Term == All && p.elements() == inner.elements() {
+			return inner
+		}
+	}
+	return p
+}
+
+func (p *Particle) elements() int {
+	if p.Term == Element || p.Term == Wildcard {
+		return 1
+	}
+	n := 0
+	for _, c := range p.Children {
+		n += c.elements()
+	}
+	return n
 }
 
 // Wildcard returns the first wildcard of the content model, or nil.

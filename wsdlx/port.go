@@ -66,9 +66,6 @@ func (d *Document) readOperation(abstract, bound *etree.Element, style, space st
 		wire.Style = contract.RPC
 	}
 	input := xmldoc.Child(abstract, "input")
-	if input == nil {
-		return nil, errors.New("it has no input: the service sends it, and nobody calls it")
-	}
 	var err error
 	if wire.In, err = d.readBody(wire.Style, xml.Name{Space: space, Local: name}, input, xmldoc.Child(bound, "input")); err != nil {
 		return nil, err
@@ -96,9 +93,12 @@ func (d *Document) readOperation(abstract, bound *etree.Element, style, space st
 
 // readBody reads an input or output. wrapper is the element around it if the style is rpc.
 func (d *Document) readBody(style contract.Style, wrapper xml.Name, abstract, bound *etree.Element) (*contract.Body, error) {
-	message, err := d.find("message", abstract, "message")
-	if err != nil {
-		return nil, err
+	var message definition // an operation that declares no input takes an empty one
+	if abstract != nil {
+		var err error
+		if message, err = d.find("message", abstract, "message"); err != nil {
+			return nil, err
+		}
 	}
 	binding := bindingElements(bound)
 	headers, elsewhere, err := d.readHeaders(binding["header"])

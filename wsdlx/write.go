@@ -21,6 +21,9 @@ type WriteOptions struct {
 	SOAP12 bool
 	// Offers are the operations to list. Nil means all of the description's.
 	Offers []service.Offer
+	// EncodingURL is where a gateway serves the schema of SOAP encoding, which an rpc/encoded service's
+	// arrays need. Empty puts that schema in the document.
+	EncodingURL string
 }
 
 // Write returns the extended WSDL of a service as one self-contained document.
@@ -35,6 +38,7 @@ func Write(d *service.Description, o WriteOptions) []byte {
 	}
 	name := contract.ElementName(d.Name)
 	w := &writer{space: s.Namespace, soap: "soap", types: xsd.NewWriter(s.Namespace, use), taken: map[string]bool{}, shared: map[sharedMessage]string{}}
+	w.types.EncodingURL = o.EncodingURL
 	soapSpace := soap11Space
 	if o.SOAP12 {
 		w.soap, soapSpace = "soap12", soap12Space

@@ -169,7 +169,7 @@ func extensible(t *schema.Type, namespace string) bool {
 	if w := t.Wildcard(); w != nil && (slices.Contains(w.Spaces, namespace) != w.Except || slices.Contains(w.Spaces, "") != w.Except) {
 		return false // the wildcard would match them too
 	}
-	if t.Content != nil && t.Content.Term == schema.All && hasElementIn(t, foreignTo(namespace)) {
+	if t.With().Model().Term == schema.All && hasElementIn(t, foreignTo(namespace)) {
 		return false
 	}
 	return len(t.Derived) == 0 && !slices.ContainsFunc(t.Fields, func(f schema.Field) bool { return f.Place == schema.InText })

@@ -66,7 +66,9 @@ func Answer(status int, contentType, body string) http.HandlerFunc {
 }
 
 // AnswerSOAP returns a handler that answers 200 with the XML in a SOAP 1.1 Body.
-func AnswerSOAP(body string) http.HandlerFunc { return Answer(http.StatusOK, "text/xml; charset=utf-8", Envelope11(body)) }
+func AnswerSOAP(body string) http.HandlerFunc {
+	return Answer(http.StatusOK, "text/xml; charset=utf-8", Envelope11(body))
+}
 
 // Hang is a handler that never answers.
 func Hang(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }

@@ -39,7 +39,7 @@ func ToUTF8(doc, label string) (string, error) {
 	}
 	doc = strings.TrimLeft(doc, "\uFEFF \t\r\n")
 	if declared, size := declaration(doc); !isUTF8(declared) {
-		doc = doc[size:]
+		doc = strings.TrimLeft(doc[size:], " \t\r\n")
 	}
 	return doc, nil
 }

@@ -17,6 +17,10 @@ import (
 // Writer writes types as schemas that need nothing but each other: one per namespace, with no
 // location in any import. Every type gets a name, so that recursive ones can be written.
 type Writer struct {
+	// EncodingURL, if set, is the one exception: the location of SOAP encoding's schema. zeep fetches
+	// that from the Internet unless an import gives it another.
+	EncodingURL string
+
 	use      schema.Use // how arrays are declared
 	schemas  []*output
 	prefixes []xmlscan.Binding
@@ -222,7 +226,10 @@ func (w *Writer) close(o *output) *etree.Element {
 		e.CreateAttr("form", forms[!usual])
 	}
 	for i, space := range o.imports {
-		o.InsertChildAt(i, add(o.Element, "import", "namespace", space))
+		e := add(o.Element, "import", "namespace", space)
+		if o.InsertChildAt(i, e); space == Encoding && w.EncodingURL != "" {
+			e.CreateAttr("schemaLocation", w.EncodingURL)
+		}
 	}
 	return o.Element
 }

@@ -134,21 +134,29 @@ func (w *Writer) array(o *output, e *etree.Element, t *schema.Type, name string)
 		w.particle(o, e, holder, holder.Model(), name)
 		return
 	}
-	w.encoding()
+	if w.EncodingURL == "" && !w.taken[symbol{"type", xml.Name{Space: Encoding, Local: "Array"}}] {
+		w.taken[symbol{"type", xml.Name{Space: Encoding, Local: "Array"}}] = true
+		declareEncoding(w.schema(Encoding).Element)
+	}
 	restriction := add(add(e, "complexContent"), "restriction", "base", w.refer(o, xml.Name{Space: Encoding, Local: "Array"}))
 	add(restriction, "attribute", "ref", w.refer(o, xml.Name{Space: Encoding, Local: "arrayType"}),
 		"wsdl:arrayType", w.refer(o, w.name(t.Item.Type, xml.Name{Space: o.space, Local: name + "Item"}))+"[]")
 }
 
-// encoding declares as much of SOAP encoding as arrays need. Without it, some clients fetch that schema.
-func (w *Writer) encoding() {
-	if o := w.schema(Encoding); len(o.Child) == 0 {
-		add(o.Element, "attribute", "name", "arrayType", "type", "xsd:string")
-		array := add(o.Element, "complexType", "name", "Array")
-		add(add(array, "sequence"), "any", "minOccurs", "0", "maxOccurs", "unbounded", "processContents", "lax")
-		add(array, "attribute", "ref", w.refer(o, xml.Name{Space: Encoding, Local: "arrayType"}))
-		add(array, "anyAttribute", "processContents", "lax")
-	}
+// declareEncoding declares as much of SOAP encoding as arrays need.
+func declareEncoding(root *etree.Element) {
+	add(root, "attribute", "name", "arrayType", "type", "xsd:string")
+	array := add(root, "complexType", "name", "Array")
+	add(add(array, "sequence"), "any", "minOccurs", "0", "maxOccurs", "unbounded", "processContents", "lax")
+	add(array, "anyAttribute", "processContents", "lax")
+}
+
+// EncodingSchema returns the document to serve at a Writer's EncodingURL.
+func EncodingSchema() []byte {
+	doc := etree.NewDocument()
+	declareEncoding(add(&doc.Element, "schema", "xmlns:xsd", xmlscan.XSD, "targetNamespace", Encoding))
+	data, _ := doc.WriteToBytes() // a buffer does not fail
+	return data
 }
 
 func (w *Writer) attribute(o *output, parent *etree.Element, f *schema.Field, owner string) {
