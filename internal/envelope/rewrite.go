@@ -64,9 +64,20 @@ func (v Version) appendHeader(b []byte, from Version, h xmlscan.Element) []byte 
 // forget drops the declarations of another version's namespace that the content does not use.
 func forget(t xmlscan.Tag, old Version) xmlscan.Tag {
 	t.Scope = slices.DeleteFunc(t.Scope, func(b xmlscan.Binding) bool {
-		return b.URI == string(old) && b.Prefix != "" && !strings.Contains(t.Inner, b.Prefix+":")
+		return b.URI == string(old) && b.Prefix != "" && !mentions(t.Inner, b.Prefix)
 	})
 	return t
+}
+
+// mentions reports whether a prefix stands in XML, in a name or in text that may be one.
+func mentions(text, prefix string) bool {
+	for {
+		before, after, found := strings.Cut(text, prefix+":")
+		if !found || before == "" || !xmlscan.IsName("a"+before[len(before)-1:]) {
+			return found
+		}
+		text = after
+	}
 }
 
 // prefer makes soap the prefix of a tag in this version's namespace, if that prefix is free.
