@@ -92,13 +92,19 @@ type Report struct {
 	Attempts int
 	// Exhausted means that a guard or facade has used up its retries.
 	Exhausted bool
+	// Once means that the operation that failed is marked once. A leaf that reads no WSDL learns it only here.
+	Once bool
 }
 
 func (r Report) String() string {
+	text := strconv.Itoa(r.Attempts)
 	if r.Exhausted {
-		return strconv.Itoa(r.Attempts) + ", exhausted"
+		text += ", exhausted"
 	}
-	return strconv.Itoa(r.Attempts)
+	if r.Once {
+		text += ", once"
+	}
+	return text
 }
 
 // ParseReport reads a ReportHeader, and reports whether there was one.
@@ -108,5 +114,5 @@ func ParseReport(header string) (Report, bool) {
 	}
 	count, flags, _ := strings.Cut(header, ",")
 	n, err := strconv.ParseUint(count, 10, 16)
-	return Report{int(n), strings.Contains(flags, "exhausted")}, err == nil
+	return Report{int(n), strings.Contains(flags, "exhausted"), strings.Contains(flags, "once")}, err == nil
 }

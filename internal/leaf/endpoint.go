@@ -118,5 +118,8 @@ func (e *Endpoint) Exchange(ctx context.Context, call service.Call, p Protocol) 
 		exception.RetryAfter = retryAfter(resp.Header.Get("Retry-After"))
 	}
 	exception.Attempts, exception.Exhausted, exception.Repeat = max(exception.Attempts, 1), report.Exhausted, op.Repeat
+	if report.Once {
+		exception.Repeat = service.Once
+	}
 	return nil, exception
 }

@@ -108,7 +108,9 @@ func (t Target) own(e *service.Exception) *service.Exception {
 	} else if c.Outcome == "" {
 		c.Outcome = service.Unknown
 	}
-	c.Repeat = t.Operation.Repeat
+	if c.Repeat != service.Once { // a gateway behind the leaf may know better than its config
+		c.Repeat = t.Operation.Repeat
+	}
 	return &c
 }
 
