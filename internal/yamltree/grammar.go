@@ -77,7 +77,9 @@ func (r *Report) checkKey(c *Node, s *Shape) bool {
 		}
 	}
 	hint := suggest.Hint(c.Key, names)
-	if strings.Contains(c.Key, ":") {
+	if strings.ContainsFunc(c.Key, oddSpace) {
+		hint = "; it has a no-break or other special space, where YAML needs a plain one"
+	} else if strings.Contains(c.Key, ":") {
 		hint = "; a key's colon needs a space after it"
 	}
 	r.KeyError(c, fmt.Errorf("unknown key %q%s", c.Key, hint))
