@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/gateway"
@@ -83,33 +84,36 @@ func (c callCommand) input(t *schema.Type) (schema.Value, error) {
 	if err != nil {
 		return v, fmt.Errorf("--json: %w", err)
 	}
-	lists := map[string][]schema.Value{}
+	given := map[string]schema.Value{}
 	for _, field := range c.Fields {
 		name, text, _ := strings.Cut(field, "=")
-		value := schema.StringValue(text) // for a name that the type lacks, which its check reports
-		if f := t.Field(name); f != nil {
-			item, isList := f.Item()
-			whole, jsonErr := schema.ParseJSON(text)
-			switch {
-			case !isList && lists[name] != nil:
-				err = errors.New("it is given twice, but is no list")
-			case !isList:
-				value, err = f.ParseText(text)
-				lists[name] = []schema.Value{value}
-			case jsonErr == nil && whole.Kind() == schema.List && lists[name] == nil:
-				value = whole
-			default:
-				value, err = item.ParseText(text)
-				lists[name] = append(lists[name], value)
-				value = schema.ListValue(lists[name]...)
-			}
-		}
-		if err != nil {
+		if given[name], err = argument(t.Field(name), given[name], text); err != nil {
 			return v, fmt.Errorf("%s: %w", name, err)
 		}
-		v = v.With(name, value)
+		v = v.With(name, given[name])
 	}
 	return v, nil
+}
+
+// argument returns a field's value after one more name=value. A list grows by an item, or by those of a JSON array.
+func argument(f *schema.Field, earlier schema.Value, text string) (schema.Value, error) {
+	if f == nil {
+		return schema.StringValue(text), nil // the input's check reports the name, with a suggestion
+	}
+	item, isList := f.Item()
+	if !isList && earlier.Kind() != schema.Absent {
+		return earlier, errors.New("it is given twice, but is no list")
+	} else if !isList {
+		return f.ParseText(text)
+	}
+	more, err := schema.ParseJSON(text)
+	if err != nil || more.Kind() != schema.List {
+		if more, err = item.ParseText(text); err != nil {
+			return earlier, err
+		}
+		more = schema.ListValue(more)
+	}
+	return schema.ListValue(slices.AppendSeq(slices.Collect(earlier.Items()), more.Items())...), nil
 }
 
 func (c callCommand) object() (schema.Value, error) {

@@ -44,9 +44,19 @@ func (in *invocation) load(o gateway.Options) (*gateway.Gateway, error) {
 // usageError is an error in the command line itself.
 type usageError struct{ error }
 
+// untilSignal returns a context that the first SIGINT or SIGTERM ends. By then the default handling is
+// back, so a second one ends the process at once.
+func untilSignal() context.Context {
+	signalled, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, cancel := context.WithCancel(context.Background())
+	context.AfterFunc(signalled, func() {
+		restore()
+		cancel()
+	})
+	return ctx
+}
+
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	var cli commands
 	parser := kong.Must(&cli, kong.Name("sluice"), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Description("A gateway that composes SOAP and REST services and handles their exceptions."))
@@ -54,7 +64,7 @@ func main() {
 	if err != nil {
 		err = usageError{err}
 	} else {
-		err = command.Run(&invocation{ctx, cli.Config, os.Stdout, os.Stderr})
+		err = command.Run(&invocation{untilSignal(), cli.Config, os.Stdout, os.Stderr})
 	}
 	if _, usage := errors.AsType[usageError](err); usage {
 		fmt.Fprintf(os.Stderr, "sluice: %v\nRun \"sluice --help\" for usage.\n", err)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"net"
@@ -28,26 +29,15 @@ func (serveCommand) Run(in *invocation) error {
 		logger.Warn(warning)
 	}
 	logger.Info("listening", "url", "http://"+listener.Addr().String(), "services", g.Paths())
-	if err := g.Serve(in.ctx, listener); err != nil {
+	ctx, drain := context.WithCancel(context.WithoutCancel(in.ctx))
+	defer drain()
+	context.AfterFunc(in.ctx, func() {
+		logger.Info("stopping", "hint", "calls in flight may finish; a second signal ends the process at once")
+		drain()
+	})
+	if err := g.Serve(ctx, listener); err != nil {
 		return err
 	}
 	logger.Info("stopped")
-	return nil
-}
-
-type checkCommand struct{}
-
-func (checkCommand) Run(in *invocation) error {
-	g, err := in.load(gateway.Options{})
-	if err != nil {
-		return err
-	}
-	for _, warning := range g.Warnings() {
-		fmt.Fprintln(in.stderr, warning)
-	}
-	if len(g.Paths()) == 0 {
-		fmt.Fprintf(in.stderr, "%s: warning: expose lists no service, so there is nothing to serve\n", in.config)
-	}
-	fmt.Fprintf(in.stdout, "%s: ok\n", in.config)
 	return nil
 }
