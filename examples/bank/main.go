@@ -1,0 +1,121 @@
+// Bank runs the bank of sluice.yaml on loopback: eleven slow or broken SOAP servers, and a gateway that
+// makes one reliable service of them. It makes the call of the paper's Fig. 11, and then keeps serving.
+package main
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"net"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/hooklift/gowsdl/soap"
+
+	"github.com/sluice/sluice/examples/bank/client"
+	"github.com/sluice/sluice/gateway"
+	"github.com/sluice/sluice/internal/banksim"
+)
+
+//go:embed sluice.yaml wsdl
+var files embed.FS
+
+// script makes the first call go as in Fig. 11. Later ones meet Table 1's random delays.
+var script = map[string][]time.Duration{
+	"B2":        {2 * time.Second, 100 * time.Millisecond},
+	"BB4backup": {100 * time.Millisecond},
+}
+
+var out = log.New(os.Stdout, "", 0)
+
+func main() {
+	address := flag.String("listen", "", "the gateway's `address` (default 127.0.0.1:8080, or a free port if that is taken)")
+	once := flag.Bool("once", false, "exit after the call of Fig. 11")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	if err := run(ctx, *address, *once); err != nil && (*once || !errors.Is(err, context.Canceled)) {
+		fmt.Fprintln(os.Stderr, "bank:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, address string, once bool) error {
+	bank, err := banksim.Start(banksim.Options{DelayScale: 1, Script: script})
+	if err != nil {
+		return err
+	}
+	defer bank.Close()
+	var accounts []banksim.Account
+	for branch := 1; branch <= 4; branch++ {
+		accounts = append(accounts, bank.Open(branch, banksim.Cents(branch)*250_25))
+	}
+
+	g, err := bank.Gateway(ctx, files, gateway.Options{QuietCalls: true, OnAttempt: func(a gateway.Attempt) { out.Println(" ", a) }})
+	if err != nil {
+		return err
+	}
+	defer g.Close()
+	l, err := listen(address, g.Listen())
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	served := make(chan error, 1)
+	go func() { served <- g.Serve(ctx, l) }()
+
+	url := "http://" + l.Addr().String() + "/C6"
+	if err = figure11(ctx, url, accounts[3]); err == nil {
+		invite(url, accounts, once)
+	}
+	if err != nil || once {
+		stop()
+	}
+	return errors.Join(err, <-served)
+}
+
+// listen takes the address that was asked for. Without one it tries the preferred, and then any port.
+func listen(asked, preferred string) (net.Listener, error) {
+	if asked != "" {
+		return net.Listen("tcp", asked)
+	}
+	if l, err := net.Listen("tcp", preferred); err == nil {
+		return l, nil
+	}
+	return net.Listen("tcp", "127.0.0.1:0")
+}
+
+// figure11 asks for a balance. Each _RT operation takes a timeout in milliseconds and a number of retries.
+func figure11(ctx context.Context, url string, a banksim.Account) error {
+	call := &client.Invoke{
+		Operation: []string{"getbank", "getbranch_RT", "balance_RT"},
+		Param:     []string{a.Card, a.PIN, "1000", "2", "1000", "2"},
+	}
+	out.Printf("Fig. 11: C6.invoke(operation = %v, param = %v)", call.Operation, call.Param)
+	reply, err := client.NewC6PortType(soap.NewClient(url)).InvokeContext(ctx, call)
+	if err != nil {
+		return fmt.Errorf("C6.invoke: %w", err)
+	}
+	out.Println("Balance:", strings.Join(reply.Result, " "))
+	return nil
+}
+
+// invite tells how to make further calls.
+func invite(url string, accounts []banksim.Account, once bool) {
+	first, last := accounts[0], accounts[len(accounts)-1]
+	out.Printf("\nWSDL: %s?wsdl", url)
+	out.Printf("Cards %s to %s belong to branches %d to %d. Try:", first.Card, last.Card, first.Branch, last.Branch)
+	out.Printf(`  curl -H 'Content-Type: application/json' -d '{"card": "%s", "pin": "%s"}' %s/balance`, last.Card, last.PIN, url)
+	if once {
+		out.Println("\nRun without -once to keep these addresses open.")
+	} else {
+		out.Println("\nServing, and showing each attempt. Ctrl-C stops.")
+	}
+}
