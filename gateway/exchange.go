@@ -155,7 +155,8 @@ func (x *exchange) answer(status int, payload envelope.Payload, e *service.Excep
 	}
 	header["Content-Length"] = []string{strconv.Itoa(len(payload.Body))}
 	header[hop.CallIDHeader] = []string{x.frame.CallID()}
-	header[hop.ReportHeader] = []string{hop.Report{Attempts: most, Exhausted: e != nil && e.Exhausted}.String()}
+	report := hop.Report{Attempts: most, Exhausted: e != nil && e.Exhausted, Once: e != nil && e.Repeat == service.Once}
+	header[hop.ReportHeader] = []string{report.String()}
 	if !x.options.QuietCalls {
 		x.log(status, total, e)
 	}
