@@ -109,10 +109,10 @@ func (r Report) String() string {
 
 // ParseReport reads a ReportHeader, and reports whether there was one.
 func ParseReport(header string) (Report, bool) {
-	if header == "" {
-		return Report{}, false
-	}
 	count, flags, _ := strings.Cut(header, ",")
 	n, err := strconv.ParseUint(count, 10, 16)
-	return Report{int(n), strings.Contains(flags, "exhausted"), strings.Contains(flags, "once")}, err == nil
+	if err != nil {
+		return Report{}, false
+	}
+	return Report{int(n), strings.Contains(flags, "exhausted"), strings.Contains(flags, "once")}, true
 }
