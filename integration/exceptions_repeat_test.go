@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
+	"github.com/sluice/sluice/gateway"
 	"github.com/sluice/sluice/internal/testkit"
 )
 
@@ -189,4 +192,18 @@ func TestRepeatSharesTheIdempotencyKey(t *testing.T) {
 			seen[k] = true
 		}
 	})
+}
+
+func TestRepeatIsOffForOpOWhoseAttemptNamesItsGuard(t *testing.T) {
+	a := testkit.Serve(t, excStatus(503))
+	var handlers []string
+	g, err := testkit.Load(t, "services:\n  S: {guard: {service: "+excREST.at(a.URL, "")+"}}\nexpose: [S]\n", nil,
+		gateway.Options{OnAttempt: func(a gateway.Attempt) { handlers = append(handlers, a.Handler) }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	g.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/S/act_O", strings.NewReader(excInput)))
+	if !slices.Equal(handlers, []string{"S"}) {
+		t.Errorf("the attempts were made by %q, want one by S", handlers)
+	}
 }

@@ -32,6 +32,7 @@ func (l *loop) Call(ctx context.Context, call service.Call) (*service.Message, e
 	}
 	frame := run.Of(l.description.Name, call)
 	if call.Handling.Mode == service.Unhandled {
+		frame = frame.Watched(run.Watch{Handler: l.description.Name})
 		return run.Result(op.members[0].Call(ctx, frame, call.Input, call.Handling))
 	}
 	t := tally{policy: &l.policy, op: op, frame: frame, mode: call.Handling.Mode, retry: l.policy.retry(call.Handling)}
