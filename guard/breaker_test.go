@@ -15,6 +15,15 @@ func breaking(replies ...attempttest.Reply) *attempttest.Leaf {
 	return a
 }
 
+// gatewayTimeout reports a Timeout that long before the attempt's time is up.
+func gatewayTimeout(early time.Duration) attempttest.Reply {
+	return func(ctx context.Context) error {
+		deadline, _ := ctx.Deadline()
+		<-time.After(time.Until(deadline) - early)
+		return &service.Exception{Kind: service.Timeout, Outcome: service.Unknown}
+	}
+}
+
 func TestWhatABreakerCounts(t *testing.T) {
 	asking := func(d time.Duration) service.Handling { return service.Handling{Mode: service.Requested, Timeout: &d} }
 	for name, c := range map[string]struct {
@@ -30,6 +39,10 @@ func TestWhatABreakerCounts(t *testing.T) {
 		"a longer timeout":    {reply: hang, h: asking(20 * time.Second), want: timedOut, counts: true},
 		"a shorter timeout":   {reply: hang, h: asking(time.Second), want: timedOut},
 		"a shorter deadline":  {reply: hang, deadline: time.Second, want: timedOut},
+		"a 504":               {reply: gatewayTimeout(9 * time.Second), want: timedOut, counts: true},
+		"a 504 in good time":  {reply: gatewayTimeout(4 * time.Second), deadline: 5 * time.Second, want: timedOut, counts: true},
+		"a relayed timeout":   {reply: gatewayTimeout(100 * ms), want: timedOut, counts: true},
+		"a relayed deadline":  {reply: gatewayTimeout(100 * ms), deadline: time.Second, want: timedOut},
 		"a cancelled call":    {reply: hang, cancel: time.Second, want: unknown},
 		"a Fault":             {reply: refuse, want: failed},
 		"op_O":                {reply: down, h: unhandled, want: notExecuted},

@@ -139,3 +139,12 @@ func TestChainedGatewayCountsRerunsOfAPipe(t *testing.T) {
 		excCount(t, "B", b, 1)
 	})
 }
+
+func TestChainedGatewayMakesSingleAttemptsAfterALostReply(t *testing.T) {
+	a := testkit.Serve(t, excStatus(503))
+	inner := excServe(t, "S: {guard: {retry: 3, backoff: false, service: "+excSOAP.at(a.URL, "idempotent")+"}}")
+	link := testkit.Serve(t, testkit.Drop)
+	excCall(t, excServe(t, "S: {guard: {retry: 1, backoff: false, service: "+excREST.at(link.URL, "idempotent")+"}}")+"/act", "", excUnknown)
+	excCall(t, inner+"/act", "", excNotExecuted, hop.BudgetHeader, link.Requests()[1].Header.Get(hop.BudgetHeader))
+	excCount(t, "A", a, 1)
+}

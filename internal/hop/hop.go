@@ -32,7 +32,7 @@ type Budget struct {
 // own timeout, with what it knows of the outcome, before the sender gives up.
 func Until(deadline time.Time) time.Duration {
 	left := time.Until(deadline)
-	return max(left-min(left/10, 100*time.Millisecond), time.Millisecond)
+	return max(left-min(left/10, run.Margin), time.Millisecond)
 }
 
 func (b Budget) String() string {

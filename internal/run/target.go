@@ -70,15 +70,28 @@ func (t Target) send(ctx context.Context, f *Frame, call service.Call) (*service
 	return out, e
 }
 
+// Margin is the most by which a gateway behind a leaf is told to give up before the sender does.
+const Margin = 100 * time.Millisecond
+
 // judge says what a send tells of its leaf. A Fault is an answer; a caller that left or was impatient
 // tells nothing.
 func (f *Frame) judge(ctx context.Context, h service.Handling, e *service.Exception) service.Health {
-	switch {
+	var gaveUp time.Time
+	switch deadline, limited := ctx.Deadline(); {
 	case e == nil, e.Kind == service.Fault:
 		return service.Healthy
-	case ctx.Err() == nil && (e.Kind != service.Timeout || h.Timeout == nil):
+	case ctx.Err() == context.Canceled:
+		return service.Inconclusive
+	case e.Kind != service.Timeout:
 		return service.Failing
-	case ctx.Err() == context.Canceled, f.watch.Patience.IsZero(), time.Now().Before(f.watch.Patience):
+	case limited && time.Until(deadline) <= Margin:
+		gaveUp = deadline
+	case h.Timeout != nil: // a gateway behind may have applied it
+		gaveUp = time.Now()
+	default:
+		return service.Failing
+	}
+	if f.watch.Patience.IsZero() || gaveUp.Before(f.watch.Patience) {
 		return service.Inconclusive
 	}
 	return service.Failing
