@@ -91,7 +91,7 @@ func (e expression) Compile(scope connector.Scope, _ *schema.Field) (connector.P
 	if err != nil {
 		return connector.Program{}, err
 	}
-	program, err := env.Program(checked, cel.EvalOptions(cel.OptOptimize))
+	program, err := env.Program(checked, cel.EvalOptions(cel.OptOptimize), mixNumbers(checked.NativeRep()))
 	if err != nil {
 		return connector.Program{}, err
 	}

@@ -22,8 +22,10 @@ var recordType = types.NewObjectType("record", traits.IndexerType, traits.FieldT
 func toCEL(name string, f *schema.Field, v schema.Value) ref.Val {
 	item, isList := f.Item()
 	switch kind := v.Kind(); {
+	case kind == schema.Absent && !f.Repeated && f.Type.Kind == schema.Record:
+		return absentRecord{record{t: f.Type}, name}
 	case kind == schema.Absent && !f.Repeated:
-		return types.NewErr("%s is absent", name)
+		return absent(name)
 	case kind == schema.Null:
 		return types.NullValue
 	case kind == schema.Absent, kind == schema.List:
@@ -60,6 +62,8 @@ func fromCEL(v ref.Val) (schema.Value, error) {
 			return schema.Value{}, nil
 		}
 		return fromCEL(v.GetValue())
+	case absentRecord:
+		return fromCEL(absent(v.name))
 	case record:
 		return v.value, nil
 	case decimal:
@@ -133,6 +137,9 @@ func (r record) ConvertToType(t ref.Type) ref.Val {
 }
 
 func (r record) Equal(other ref.Val) ref.Val {
+	if missing, ok := other.(absentRecord); ok {
+		return absent(missing.name)
+	}
 	o, ok := other.(record)
 	return types.Bool(ok && r.value.Equal(o.value))
 }
@@ -150,3 +157,15 @@ func (r record) Get(key ref.Val) ref.Val {
 func (r record) IsSet(key ref.Val) ref.Val {
 	return types.Bool(r.value.Get(fmt.Sprint(key.Value())).Kind() > schema.Null)
 }
+
+// absentRecord is an optional record that is not there, or the result of a step that was skipped. Only
+// a.?b and has(a.b) may look into it.
+type absentRecord struct {
+	record
+	name string
+}
+
+func (a absentRecord) Get(ref.Val) ref.Val   { return absent(a.name) }
+func (a absentRecord) Equal(ref.Val) ref.Val { return absent(a.name) }
+
+func absent(name string) ref.Val { return types.NewErr("%s is absent", name) }
