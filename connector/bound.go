@@ -48,6 +48,7 @@ func bindStep(owner string, s *step, b binder, operation string, sc *scope) (*bo
 	if err != nil {
 		return nil, err
 	}
+	sc.inputs.give(p.given...)
 	bs := &bound{step: s, owner: owner, plan: p, scope: sc, feeds: make([]feed, len(p.Input.Fields))}
 	var errs []error
 	for i := range bs.feeds {
@@ -88,7 +89,7 @@ func (s *bound) route(f *feed, b binder) error {
 	default:
 		v, err := b.script.param(s.name+"."+s.plan.Name, *f.field)
 		if f.origin, f.source = fromList, variable(*f.field, func(*Env) schema.Value { return v }); !handling {
-			sc.inputs.give(*f.field, v)
+			sc.inputs.give(given{*f.field, v})
 		}
 		return err
 	}
@@ -203,7 +204,7 @@ func expressionFault(owner, where string, err error) *service.Exception {
 
 // newPlan returns the plan of a connector with these steps, but for its output and its run.
 func newPlan(in *inputs, steps []*bound) *plan {
-	p := &plan{Operation: service.Operation{Input: schema.NewRecord(in.fields...), Condition: in.condition, Repeat: service.Idempotent}}
+	p := &plan{Operation: service.Operation{Input: schema.NewRecord(in.fields...), Condition: in.condition, Repeat: service.Idempotent}, given: in.given}
 	for _, s := range steps {
 		p.Name, p.Repeat, p.Faults = s.plan.Name, max(p.Repeat, s.plan.Repeat), addFaults(p.Faults, s.plan.Faults)
 	}
@@ -217,29 +218,4 @@ func addFaults(have, more []schema.Field) []schema.Field {
 		}
 	}
 	return have
-}
-
-// output is a connector's result, computed from its environment.
-type output struct {
-	owner   string
-	program Program
-}
-
-func compileOutput(owner string, e Expression, sc *scope) (*output, error) {
-	p, err := e.Compile(sc, nil)
-	if err == nil && (p.Field.Type.Kind != schema.Record || p.Field.Repeated) {
-		err = errors.New("the output must be a record; give it a name, as in {result: ...}")
-	}
-	return &output{owner, p}, locate.Under(err, "output")
-}
-
-func (o *output) message(env *Env) (*service.Message, *service.Exception) {
-	v, err := o.program.Eval(env)
-	if err != nil {
-		return nil, expressionFault(o.owner, "", locate.Under(err, "output"))
-	}
-	if v.Kind() != schema.Record {
-		v = schema.RecordValue()
-	}
-	return service.NewMessage(o.program.Field.Type.Adapt(v)), nil
 }

@@ -63,7 +63,9 @@ type plan struct {
 	service.Operation
 	// handling names the inputs that belong to op_RT, which are never piped.
 	handling []string
-	run      func(context.Context, invocation) (*service.Message, *service.Exception)
+	// given is what invoke's lists gave in place of inputs. Expressions around the plan read it too.
+	given []given
+	run   func(context.Context, invocation) (*service.Message, *service.Exception)
 }
 
 // invocation is one run of a plan.

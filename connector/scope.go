@@ -1,7 +1,6 @@
 package connector
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/sluice/sluice/schema"
@@ -150,89 +149,4 @@ func (s *scope) sole() (string, bool) {
 		return "", false
 	}
 	return fields[0].Name, true
-}
-
-// inputs collects what a connector needs from its caller.
-type inputs struct {
-	fields []schema.Field
-	// declared names those that Signature.Input gave.
-	declared []string
-	// condition names the field that a pipe around may fill from its previous result.
-	condition string
-	// given holds what invoke's lists gave in place of inputs, the first for each name.
-	given       []schema.Field
-	givenValues []schema.Member
-}
-
-func (in *inputs) field(name string) *schema.Field {
-	for _, fields := range [][]schema.Field{in.fields, in.given} {
-		if i := slices.IndexFunc(fields, func(f schema.Field) bool { return f.Name == name }); i >= 0 {
-			return &fields[i]
-		}
-	}
-	return nil
-}
-
-func (in *inputs) record() *schema.Type {
-	return schema.NewRecord(slices.Concat(in.fields, in.given)...)
-}
-
-// ask adds a field. Several steps may ask for one name, and then share a value that fits them all.
-func (in *inputs) ask(f schema.Field) error {
-	f = own(f.Name, f)
-	i := slices.IndexFunc(in.fields, func(have schema.Field) bool { return have.Name == f.Name })
-	if i < 0 {
-		in.fields = append(in.fields, f)
-		return nil
-	}
-	merged, err := merge(in.fields[i], f, narrowest)
-	if in.declares(f.Name) {
-		merged, err = in.fields[i], schema.Fit(in.fields[i], f)
-	}
-	if err != nil {
-		return fmt.Errorf("the caller's field %s is needed as two types: %w; set one of them under with", f.Name, err)
-	}
-	in.fields[i] = merged
-	return nil
-}
-
-// give records a value from invoke's lists, so that expressions find it by name.
-func (in *inputs) give(f schema.Field, v schema.Value) {
-	if in.field(f.Name) == nil {
-		in.given = append(in.given, own(f.Name, f))
-		in.givenValues = append(in.givenValues, schema.Member{Name: f.Name, Value: v})
-	}
-}
-
-// declare takes in a signature's inputs.
-func (in *inputs) declare(b binder, fields []schema.Field) error {
-	for _, f := range fields {
-		in.declared = append(in.declared, f.Name)
-		if b.script == nil || b.supplied(f.Name, false) {
-			in.fields = append(in.fields, f)
-			continue
-		}
-		v, err := b.script.param("the composite", f)
-		if err != nil {
-			return err
-		}
-		in.give(f, v)
-	}
-	return nil
-}
-
-// env returns the environment for a run with that many steps.
-func (in *inputs) env(inv invocation, steps int) *Env {
-	env := &Env{input: inv.input, results: make([]schema.Value, steps), outer: inv.outer}
-	for _, m := range in.givenValues {
-		env.input = env.input.With(m.Name, m.Value)
-	}
-	return env
-}
-
-// declares reports whether Signature.Input has the name.
-func (in *inputs) declares(name string) bool { return slices.Contains(in.declared, name) }
-
-func (in *inputs) isGiven(name string) bool {
-	return slices.ContainsFunc(in.given, func(f schema.Field) bool { return f.Name == name })
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/sluice/sluice/internal/locate"
 	"github.com/sluice/sluice/internal/run"
@@ -93,6 +92,8 @@ func (c *selector) outline() service.Description {
 type branch struct {
 	step   *bound
 	reason error
+	// given is what invoke's lists mean in this case, which may take them in an order of its own.
+	given []given
 }
 
 func (c *selector) bind(b binder) (*plan, error) {
@@ -101,11 +102,11 @@ func (c *selector) bind(b binder) (*plan, error) {
 	if err := in.declare(b, c.def.Input); err != nil {
 		return nil, err
 	}
-	by, err := c.condition(b, sc)
+	by, chosen, err := c.condition(b, sc)
 	if err != nil {
 		return nil, err
 	}
-	branches, err := c.branches(b, by, sc)
+	branches, err := c.branches(b, chosen, sc)
 	if err != nil {
 		return nil, err
 	}
@@ -144,6 +145,7 @@ func (c *selector) bind(b binder) (*plan, error) {
 		if s == nil {
 			return nil, run.Reject(c.name, "", code, fmt.Errorf("the case for %s: %w", suggest.Quote(value), branches[i].reason))
 		}
+		env.receive(branches[i].given)
 		reply, e := s.call(ctx, env, inv)
 		if e != nil || out == nil && s.plan.Output == result.output {
 			return reply, e
@@ -183,45 +185,53 @@ func (r *result) widen(s *bound) error {
 	return nil
 }
 
+// anyCase stands for a case that only a run can pick.
+const anyCase = -1
+
 // condition returns the expression that picks the case, and asks the caller for its value if need be.
-func (c *selector) condition(b binder, sc *scope) (Expression, error) {
+// Where invoke's lists give that value, chosen is the index of its case.
+func (c *selector) condition(b binder, sc *scope) (by Expression, chosen int, err error) {
 	by, implicit := c.def.By, c.def.By == nil
 	if implicit {
 		by = Path{conditionField}
 	}
 	path, _ := by.(Path)
-	if len(path) != 1 {
-		return by, nil
-	}
-	if _, known := sc.Lookup(path[0]); known && (!implicit || sc.inputs.declares(path[0])) {
-		return by, nil
+	if len(path) != 1 || sc.inputs.declares(path[0]) {
+		return by, anyCase, nil
 	}
 	f := schema.Field{Name: path[0], Type: schema.Builtin("string")}
 	if b.script != nil && !b.supplied(f.Name, implicit) {
 		value, err := b.script.condition(c.name)
-		return Constant(f.Type, schema.StringValue(value)), err
+		if err != nil {
+			return nil, anyCase, err
+		}
+		sc.inputs.give(given{f, schema.StringValue(value)})
+		chosen, err = c.caseFor(value)
+		return by, chosen, err
 	}
 	if implicit {
 		sc.inputs.condition = f.Name
+	} else if _, known := sc.Lookup(f.Name); known {
+		return by, anyCase, nil
 	}
-	return by, sc.inputs.ask(f)
+	return by, anyCase, sc.inputs.ask(f)
+}
+
+// caseFor returns the index of the step for a text.
+func (c *selector) caseFor(value string) (int, error) {
+	if i := slices.IndexFunc(c.def.Cases, func(k Case) bool { return k.Value == value }); i >= 0 {
+		return i, nil
+	} else if c.def.Default == nil {
+		return anyCase, c.noCase(schema.StringValue(value))
+	}
+	return len(c.def.Cases), nil
 }
 
 // branches binds the cases. An input that only some of them need is optional.
-func (c *selector) branches(b binder, by Expression, sc *scope) ([]branch, error) {
+func (c *selector) branches(b binder, chosen int, sc *scope) (branches []branch, err error) {
 	always := sc.inputs.record().FieldNames()
-	var branches []branch
-	var err error
-	if given, ok := by.(constant); ok && b.script != nil && c.def.Default == nil && c.takes(len(c.def.Cases), given.v.Text()) {
-		return nil, c.noCase(given.v)
-	} else if b.script != nil {
-		branches, err = b.script.alternatives(len(c.steps), func(i int, fork *script) (*bound, error) {
-			if given, ok := by.(constant); ok && !c.takes(i, given.v.Text()) {
-				return nil, errOtherCase
-			}
-			b.script = fork
-			return bindStep(c.name, c.steps[i], b, "", sc)
-		})
+	if b.script != nil {
+		branches, err = c.scriptedBranches(b, chosen, sc)
 	} else {
 		branches, err = c.typedBranches(b, sc)
 	}
@@ -236,10 +246,24 @@ func (c *selector) branches(b binder, by Expression, sc *scope) ([]branch, error
 	return branches, err
 }
 
-// takes reports whether case i is the one for a value. The index past the cases stands for all other values.
-func (c *selector) takes(i int, value string) bool {
-	at := slices.IndexFunc(c.def.Cases, func(k Case) bool { return k.Value == value })
-	return at == i || at < 0 && i == len(c.def.Cases)
+// scriptedBranches lets each case read invoke's lists on its own, so that none sees what another made of them.
+func (c *selector) scriptedBranches(b binder, chosen int, sc *scope) ([]branch, error) {
+	shared := slices.Clip(sc.inputs.given)
+	branches, err := b.script.alternatives(len(c.steps), func(i int, fork *script) (branch, error) {
+		if chosen != anyCase && chosen != i {
+			return branch{}, errOtherCase
+		}
+		forked := b
+		forked.script = fork
+		step, err := bindStep(c.name, c.steps[i], forked, "", sc)
+		br := branch{step: step, given: sc.inputs.given[len(shared):]}
+		sc.inputs.given = shared
+		return br, err
+	})
+	for _, br := range branches {
+		sc.inputs.give(br.given...)
+	}
+	return branches, err
 }
 
 func (c *selector) noCase(v schema.Value) error {
@@ -263,53 +287,4 @@ func (c *selector) typedBranches(b binder, sc *scope) ([]branch, error) {
 		errs = append(errs, err)
 	}
 	return branches, errors.Join(errs...)
-}
-
-// picker finds the case for a run.
-type picker struct {
-	*selector
-	by    Program
-	index map[string]int
-}
-
-func (c *selector) picker(by Expression, sc *scope) (*picker, error) {
-	program, err := by.Compile(sc, nil)
-	if err != nil {
-		return nil, locate.Under(err, "by")
-	}
-	t := program.Field.Type
-	if program.Field.Repeated || t.Kind == schema.Record || t.Kind == schema.List {
-		return nil, locate.Errorf("by", "by must yield one simple value")
-	}
-	p := &picker{c, program, map[string]int{}}
-	var errs []error
-	for i, k := range c.def.Cases {
-		v, err := t.Parse(k.Value)
-		if earlier, taken := p.index[caseKey(v)]; taken && err == nil {
-			err = fmt.Errorf("the case %s has the same value", c.def.Cases[earlier].Value)
-		}
-		p.index[caseKey(v)], errs = i, append(errs, locate.Under(err, "cases", k.Value))
-	}
-	return p, errors.Join(errs...)
-}
-
-// caseKey spells equal values alike.
-func caseKey(v schema.Value) string {
-	if text := v.Text(); v.Kind() != schema.String && strings.Contains(text, ".") && !strings.ContainsAny(text, "eE") {
-		return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
-	}
-	return v.Text()
-}
-
-func (p *picker) pick(env *Env) (int, string, *service.Exception) {
-	v, err := p.by.Eval(env)
-	if err != nil {
-		return 0, "", expressionFault(p.name, "", locate.Under(err, "by"))
-	}
-	if i, ok := p.index[caseKey(v)]; ok && v.Kind() > schema.Null {
-		return i, v.Text(), nil
-	} else if p.def.Default != nil {
-		return len(p.steps) - 1, v.Text(), nil
-	}
-	return 0, "", run.Reject(p.name, "", service.CodeNoCase, p.noCase(v))
 }

@@ -53,15 +53,16 @@ func newSeries(name string, kind service.Kind, def Pipe) (connector, error) {
 	}
 	c := &series{name: name, kind: kind, signature: def.Signature, picks: map[string][]string{}}
 	var errs []error
-	uses := map[string]int{}
+	uses, chosen := map[string]int{}, map[string]bool{}
 	for i, s := range def.Steps {
 		st, err := prepareStep(name, s, "steps", strconv.Itoa(i))
 		if errs = append(errs, err); st == nil {
 			continue
 		}
+		chosen[st.name] = chosen[st.name] || s.As != ""
 		if uses[st.name]++; uses[st.name] > 1 {
 			st.segment += "#" + strconv.Itoa(uses[st.name])
-			if s.As != "" || kind == SequencerKind && def.Output == nil {
+			if chosen[st.name] || kind == SequencerKind && def.Output == nil {
 				errs = append(errs, st.locate(fmt.Errorf("two steps are named %s; give this one another name with as", st.name)))
 			}
 		}

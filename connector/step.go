@@ -88,6 +88,23 @@ func (s *step) checkWith() error {
 	return s.unknownWith(known)
 }
 
+// checkInlineWith is checkWith for an inline definition that b has bound to p. A member that p lacks may
+// belong to another operation, so then those are bound too.
+func (s *step) checkInlineWith(b binder, p *plan) error {
+	known := p.Input.FieldNames()
+	for _, b.operation = range s.operations() {
+		if s.unknownWith(known) == nil {
+			return nil
+		}
+		other, err := s.nested.bind(b)
+		if err != nil {
+			return nil // it is reported where that operation is chosen
+		}
+		known = append(known, other.Input.FieldNames()...)
+	}
+	return s.unknownWith(known)
+}
+
 func (s *step) unknownWith(known []string) error {
 	var errs []error
 	for _, m := range s.With {
@@ -142,8 +159,8 @@ func (s *step) plan(b binder, operation string, sc *scope) (*plan, error) {
 			inner.outer = sc
 		}
 		p, err := s.nested.bind(inner)
-		if err == nil && b.script == nil && len(s.operations()) == 1 {
-			return p, s.unknownWith(p.Input.FieldNames())
+		if err == nil && b.script == nil {
+			return p, s.checkInlineWith(inner, p)
 		}
 		return p, s.locate(err, "call")
 	}
