@@ -9,6 +9,7 @@ import (
 
 	"github.com/gorilla/mux"
 
+	"github.com/sluice/sluice/internal/openapi"
 	"github.com/sluice/sluice/internal/routes"
 	"github.com/sluice/sluice/internal/suggest"
 	"github.com/sluice/sluice/internal/xsd"
@@ -31,6 +32,7 @@ func (g *Gateway) newRouter() *mux.Router {
 	route(func(segment string) bool { return segment == "" }, g.serveSOAP, http.MethodPost)
 	route(func(segment string) bool { return segment != "" }, g.serveJSON, http.MethodPost)
 	route(func(segment string) bool { return segment == "" }, g.serveWSDL, http.MethodGet, http.MethodHead)
+	route(func(segment string) bool { return segment == "openapi.json" }, serveOpenAPI, http.MethodGet, http.MethodHead)
 	router.NotFoundHandler = http.HandlerFunc(g.notFound)
 	router.MethodNotAllowedHandler = router.NotFoundHandler
 	return router
@@ -83,6 +85,11 @@ func (g *Gateway) serveWSDL(w http.ResponseWriter, r *http.Request, s *routes.Se
 	}
 	w.Header().Set("Content-Type", "text/xml; charset=utf-8")
 	w.Write(document)
+}
+
+func serveOpenAPI(w http.ResponseWriter, r *http.Request, s *routes.Service, segment string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Write(openapi.Write(s.Description, s.Offers, strings.TrimSuffix(strings.TrimSuffix(addressOf(r), "/"), "/"+segment)))
 }
 
 // addressOf returns the URL that the client used, without its query. RequestURI still has a prefix

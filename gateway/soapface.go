@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/sluice/sluice/internal/envelope"
 	"github.com/sluice/sluice/internal/httpbody"
@@ -76,11 +75,7 @@ func (x *exchange) readSOAP(s *routes.Service, body string) (service.Call, *serv
 	} else if err != nil {
 		return reject(service.CodeInput, fmt.Errorf("the request is malformed: %w", err))
 	}
-	action := strings.Trim(x.r.Header.Get("Soapaction"), `" `)
-	if x.version == envelope.SOAP12 {
-		action = cmp.Or(x.contentType.Param("action"), action)
-	}
-	if x.operation, err = s.ByElement(env.First.Name, action); err != nil {
+	if x.operation, err = s.ByElement(env.First.Name, env.Action(x.r.Header)); err != nil {
 		return reject(service.CodeInput, err)
 	}
 	// Where headers pass through, it is for the service behind to understand them.

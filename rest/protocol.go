@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -29,7 +30,7 @@ func (p *protocol) Request(op *service.Operation, input *service.Message) (*tran
 	v = r.Input.Project(v)
 	req := &transport.Request{Method: r.Method, Header: append(make([]transport.Field, 0, 6), transport.Field{Name: "Accept", Value: "application/json"})}
 	var query, form []string
-	contentType := "application/json"
+	contentType := cmp.Or(r.ContentType, "application/json")
 	object := v
 	for i, location := range r.locations {
 		name := r.Input.Fields[i].Name
@@ -41,6 +42,12 @@ func (p *protocol) Request(op *service.Operation, input *service.Message) (*tran
 		case value.Kind() == schema.Absent:
 		case location == InQuery:
 			query = appendPairs(query, name, value)
+		case location == InQueryJoined:
+			query = appendPairs(query, name, schema.StringValue(plain(value)))
+		case location == InQuerySpread:
+			for member, inner := range value.Members() {
+				query = appendPairs(query, member, inner)
+			}
 		case location == InForm:
 			form = appendPairs(form, name, value)
 			req.Body, contentType = strings.Join(form, "&"), "application/x-www-form-urlencoded"
@@ -120,7 +127,7 @@ func (p *protocol) Reply(op *service.Operation, resp *transport.Response) (*serv
 	}
 	text := resp.Text()
 	required := slices.ContainsFunc(op.Output.Fields, func(f schema.Field) bool { return !f.Optional })
-	if strings.TrimSpace(text) == "" && (r.Output == nil || !required && resp.Status != http.StatusOK || r.Method == http.MethodHead) {
+	if strings.TrimSpace(text) == "" && (r.Output == nil || r.MayBeEmpty || !required && resp.Status != http.StatusOK || r.Method == http.MethodHead) {
 		return service.NewMessage(schema.RecordValue()), nil
 	}
 	v, err := schema.ParseJSON(text)
@@ -136,6 +143,9 @@ func (p *protocol) Reply(op *service.Operation, resp *transport.Response) (*serv
 		v = schema.RecordValue(schema.Member{Name: resultField, Value: v})
 	case v.Kind() != schema.Record:
 		return nil, leaf.Unusable(resp, "expected a JSON object, got a "+v.Kind().String())
+	}
+	if r.KeepUnknown {
+		return service.NewMessage(op.Output.Adapt(v)), nil
 	}
 	return service.NewMessage(op.Output.Project(v)), nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/leaf"
 	"github.com/sluice/sluice/internal/locate"
 	"github.com/sluice/sluice/internal/suggest"
+	"github.com/sluice/sluice/internal/transport"
 	"github.com/sluice/sluice/schema"
 	"github.com/sluice/sluice/service"
 )
@@ -39,16 +40,33 @@ type Operation struct {
 	// for GET, HEAD and DELETE, and otherwise into a JSON object in the body.
 	Input *schema.Type
 	In    map[string]Location
-	// Output is a record, or nil for none. The reply's other members are left out, unless it has a
-	// wildcard. For any other type, the operation's output is a record with the one field "result".
+	// ContentType labels a JSON body. Empty means application/json.
+	ContentType string
+	// Output is a record, or nil for none. For any other type, the operation's output is a record with
+	// the one field "result".
 	Output *schema.Type
+	// KeepUnknown keeps the members of a reply that Output lacks. Otherwise they are left out.
+	KeepUnknown bool
+	// MayBeEmpty makes a success with no body an empty result, even if Output has required fields.
+	MayBeEmpty bool
+}
+
+// Check reports what New would find wrong with the operation.
+func (op Operation) Check() error {
+	_, err := newRoute(op)
+	return err
 }
 
 // Location is where in a request an input goes.
 type Location string
 
 const (
-	InQuery  Location = "query"
+	// InQuery writes a list as one pair per item, and a record as name[member]=value.
+	InQuery Location = "query"
+	// InQueryJoined writes a list as one pair, with commas between its items.
+	InQueryJoined Location = "query, joined"
+	// InQuerySpread writes a record's members as pairs of their own.
+	InQuerySpread Location = "query, spread"
 	InHeader Location = "header"
 	// InBody makes the input a member of the body's object.
 	InBody Location = "body"
@@ -141,9 +159,12 @@ func newRoute(op Operation) (*route, error) {
 		} else if r.locations[i] == "" {
 			r.locations[i] = usual
 		}
+		if r.locations[i] == InHeader && !transport.Settable(f.Name) {
+			errs = append(errs, locate.Errorf("input", "%q cannot be sent as an HTTP header", f.Name))
+		}
 		r.hasBody = r.hasBody || r.locations[i] == InBody
 	}
-	r.hasBody = r.hasBody || usual == InBody && op.In == nil
+	r.hasBody = r.hasBody || usual == InBody && (op.In == nil || op.ContentType != "") && !slices.Contains(r.locations, AsBody)
 	return r, errors.Join(append(errs, locate.Under(r.checkPath(), "path"))...)
 }
 

@@ -25,7 +25,8 @@ const (
 )
 
 // AppendXML appends v as the field's elements. They declare the namespaces that they use, and rely on
-// no default namespace being in force. Members that the type lacks are written too.
+// no default namespace being in force. Members that the type lacks are written too, if they came from XML
+// or the type has a wildcard.
 func (f *Field) AppendXML(b []byte, v Value, use Use) []byte {
 	e := encoder{out: b, use: use}
 	for i := range f.occurrences(v) {
@@ -218,7 +219,10 @@ func (e *encoder) record(space string, t *Type, v Value) {
 		}
 	}
 	if len(extras) > 0 {
-		space, extras = t.extrasSpace(space), e.extraAttributes(t, extras)
+		if space, extras = t.extrasSpace(space), e.extraAttributes(t, extras); t.Wildcard() == nil {
+			// What a JSON reply had beyond its schema would break the SOAP clients of a closed type.
+			extras = slices.DeleteFunc(extras, func(m Member) bool { return !m.fromXML() })
+		}
 	}
 	e.open()
 	e.out = xmlscan.AppendText(e.out, text)
@@ -263,7 +267,7 @@ func (e *encoder) untyped(space string, v Value) {
 	members = e.extraAttributes(Builtin("anyType"), members)
 	e.open()
 	// "value" is the text beside attributes. Beside other elements it is one too, unless XML said otherwise.
-	fromXML := slices.ContainsFunc(members, func(m Member) bool { return m.Value.count() > 0 && m.Value.item(0).origin != nil })
+	fromXML := slices.ContainsFunc(members, Member.fromXML)
 	if last := len(members) - 1; last >= 0 && members[last].Name == "value" && members[last].Value.origin == nil &&
 		members[last].Value.kind.scalar() && (fromXML || last == 0 && v.Len() > 1) {
 		e.out, members = xmlscan.AppendText(e.out, members[last].Value.text), members[:last]
@@ -303,6 +307,10 @@ func (e *encoder) extras(space string, extras []Member) {
 			e.element(extraName(m.Name, space, item), nil, item)
 		}
 	}
+}
+
+func (m Member) fromXML() bool {
+	return m.Value.origin != nil || m.Value.count() > 0 && m.Value.item(0).origin != nil
 }
 
 // extraName returns the XML name of a member that the schema does not declare.

@@ -23,7 +23,7 @@ func (d *Document) readPort(entry *portEntry) (*Port, error) {
 		return nil, err
 	}
 	soapBinding := soapChild(entry.binding.Element, "binding")
-	p := &Port{Name: entry.name, Address: entry.address, SOAP12: soapBinding.NamespaceURI() == soap12Space}
+	p := &Port{Name: entry.name, Service: entry.service, Address: entry.address, SOAP12: soapBinding.NamespaceURI() == soap12Space}
 	unclaimed := xmldoc.Children(portType.Element, "operation")
 	for _, bound := range xmldoc.Children(entry.binding.Element, "operation") {
 		name := xmldoc.Attr(bound, "name")

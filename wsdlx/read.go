@@ -59,6 +59,7 @@ type portEntry struct {
 // Port is one SOAP endpoint of a Document.
 type Port struct {
 	Name    string
+	Service string // empty for a binding that no service uses
 	Address string // empty if the WSDL gives none
 	SOAP12  bool
 	// Description has the port's operations. From an extended WSDL, it also has their marks and the
@@ -200,7 +201,9 @@ func (d *Document) findPorts(roots []*etree.Element) {
 func (d *Document) PortNames() []string {
 	names := make([]string, len(d.ports))
 	for i, p := range d.ports {
-		names[i] = p.name
+		if names[i] = p.name; slices.Contains(names[:i], p.name) {
+			names[i] = p.service + "/" + p.name
+		}
 	}
 	return names
 }

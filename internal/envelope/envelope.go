@@ -6,6 +6,7 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -115,6 +116,14 @@ func (e *Envelope) scanBody(s *xmlscan.Scanner) {
 		}
 	}
 	e.Body = s.Since(body)
+}
+
+// Action returns the SOAP action of the request that carried the envelope.
+func (e *Envelope) Action(h http.Header) string {
+	if action := httpbody.ContentType(h.Get("Content-Type")).Param("action"); e.Version == SOAP12 && action != "" {
+		return action
+	}
+	return strings.Trim(h.Get("Soapaction"), `" `)
 }
 
 // Text returns the envelope as UTF-8 XML.

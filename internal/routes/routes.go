@@ -49,31 +49,40 @@ type Operation struct {
 // New resolves an exposure.
 func New(e Exposure) (*Service, error) {
 	d := e.Service.Describe()
-	s := &Service{Description: d, Path: "/" + strings.Trim(cmp.Or(e.Path, d.Name), "/"), Only: e.Only, Offers: d.Offers(),
-		byName: map[string]*Operation{}, byElement: map[xml.Name][]*Operation{}}
-	if s.Path == "/" || strings.ContainsAny(s.Path, "?#") || strings.HasPrefix(s.Path+"/", "/-/") {
+	path, offers := "/"+strings.Trim(cmp.Or(e.Path, d.Name), "/"), d.Offers()
+	if path == "/" || strings.ContainsAny(path, "?#") || strings.HasPrefix(path+"/", "/-/") {
 		return nil, locate.Errorf("path", "a path has at least one segment, no ? or #, and does not begin with /-/")
 	}
 	if len(e.Only) > 0 {
-		only, err := leaf.Match("only", e.Only, s.Names())
+		only, err := leaf.Match("only", e.Only, names(offers))
 		if err != nil {
 			return nil, err
 		}
-		s.Offers = slices.DeleteFunc(s.Offers, func(o service.Offer) bool { return !only[o.Name] })
+		offers = slices.DeleteFunc(offers, func(o service.Offer) bool { return !only[o.Name] })
 	}
+	s := Describe(d, offers)
+	s.Path, s.Only = path, e.Only
 	forms := map[*service.Operation][]service.Mode{}
-	for _, o := range s.Offers {
+	for _, o := range offers {
 		forms[o.Operation] = append(forms[o.Operation], o.Mode)
 	}
 	if len(e.Only) == 0 {
 		forms[d.Invoke] = []service.Mode{service.Default, service.Unhandled, service.Requested}
 	}
-	for _, o := range contract.Publish(d, s.Offers).Offered {
-		op := &Operation{o, run.NewTarget(e.Service, o.Operation), forms[o.Operation]}
-		first := o.Spelling.In.First()
-		s.byName[o.Name], s.byElement[first] = op, append(s.byElement[first], op)
+	for _, op := range s.byName {
+		op.Target, op.Forms = run.NewTarget(e.Service, op.Operation), forms[op.Operation]
 	}
 	return s, nil
+}
+
+// Describe resolves how a service's offers are spelled. Its operations have no Target.
+func Describe(d *service.Description, offers []service.Offer) *Service {
+	s := &Service{Description: d, Offers: offers, byName: map[string]*Operation{}, byElement: map[xml.Name][]*Operation{}}
+	for _, o := range contract.Publish(d, offers).Offered {
+		op, first := &Operation{Offered: o}, o.Spelling.In.First()
+		s.byName[o.Name], s.byElement[first] = op, append(s.byElement[first], op)
+	}
+	return s
 }
 
 // Direct returns an operation of a service that need not be exposed. It has no SOAP spelling.
@@ -99,10 +108,9 @@ func (t Table) Add(e Exposure) (*Service, error) {
 	return s, nil
 }
 
-// Names returns the names of the exposed operations.
-func (s *Service) Names() []string {
-	names := make([]string, len(s.Offers))
-	for i, o := range s.Offers {
+func names(offers []service.Offer) []string {
+	names := make([]string, len(offers))
+	for i, o := range offers {
 		names[i] = o.Name
 	}
 	return names
@@ -113,7 +121,7 @@ func (s *Service) ByName(name string) (*Operation, error) {
 	if op := s.byName[name]; op != nil {
 		return op, nil
 	}
-	return nil, fmt.Errorf("%s has no operation %s%s", s.Name, suggest.Quote(name), suggest.Hint(name, s.Names()))
+	return nil, fmt.Errorf("%s has no operation %s%s", s.Name, suggest.Quote(name), suggest.Hint(name, names(s.Offers)))
 }
 
 // ByElement returns the operation whose request begins with the element. The action decides only

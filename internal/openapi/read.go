@@ -1,0 +1,233 @@
+package openapi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/sluice/sluice/internal/httpbody"
+	"github.com/sluice/sluice/internal/xmldoc"
+	"github.com/sluice/sluice/internal/yamltree"
+	"github.com/sluice/sluice/rest"
+	"github.com/sluice/sluice/schema"
+)
+
+const bodyField = "body"
+
+var nonWord = regexp.MustCompile(`[^\pL\pN_-]+`)
+
+// API is what a REST leaf needs of an OpenAPI document.
+type API struct {
+	// URL is the first server's, or empty if the document has no absolute one.
+	URL        string
+	Operations []rest.Operation
+	// Idempotent and Once are the marks that another gateway published.
+	Idempotent, Once []string
+	// Unreadable says, for each operation that is left out, why.
+	Unreadable []error
+}
+
+// Read loads an OpenAPI 3.0 or 3.1 document, in YAML or JSON, from a file or URL.
+func Read(ctx context.Context, location string, fetch xmldoc.Fetcher) (*API, error) {
+	root, err := url.Parse(location)
+	if !xmldoc.IsURL(location) {
+		root, err = &url.URL{Path: filepath.ToSlash(location)}, nil
+	}
+	loader := &openapi3.Loader{Context: ctx, IncludeOrigin: true, ReadFromURIFunc: func(_ *openapi3.Loader, u *url.URL) (data []byte, err error) {
+		switch {
+		case xmldoc.IsURL(u.String()):
+			data, _, err = fetch(ctx, u.String())
+		case xmldoc.IsURL(location):
+			err = fmt.Errorf("a document from a URL cannot refer to %q", u)
+		default:
+			data, err = os.ReadFile(filepath.FromSlash(u.Path))
+		}
+		return []byte(yamltree.Decode(data)), err
+	}}
+	var doc *openapi3.T
+	if err == nil {
+		doc, err = loader.LoadFromURI(root)
+	}
+	if err == nil && !strings.HasPrefix(doc.OpenAPI, "3.") {
+		err = errors.New("it is not OpenAPI 3.0 or 3.1; convert a Swagger 2.0 document first")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", xmldoc.Show(location), err)
+	}
+	api := &API{URL: server(doc, root)}
+	r := typeReader{made: map[variant]*schema.Type{}}
+	for _, path := range inOrder(doc.Paths.Map(), func(item *openapi3.PathItem) *openapi3.Origin { return item.Origin }) {
+		item := doc.Paths.Value(path)
+		for _, method := range inOrder(item.Operations(), func(op *openapi3.Operation) *openapi3.Origin { return op.Origin }) {
+			api.add(r, method, path, item)
+		}
+	}
+	return api, nil
+}
+
+// inOrder returns a map's keys in the order of the document.
+func inOrder[T any](m map[string]*T, origin func(*T) *openapi3.Origin) []string {
+	place := func(key string) openapi3.Location {
+		if m[key] != nil && origin(m[key]) != nil && origin(m[key]).Key != nil {
+			return *origin(m[key]).Key
+		}
+		return openapi3.Location{}
+	}
+	return slices.SortedFunc(maps.Keys(m), func(a, b string) int {
+		return cmp.Or(place(a).Line-place(b).Line, place(a).Column-place(b).Column, strings.Compare(a, b))
+	})
+}
+
+func server(doc *openapi3.T, root *url.URL) string {
+	address := "/"
+	if len(doc.Servers) > 0 && doc.Servers[0] != nil {
+		address = doc.Servers[0].URL
+		for name, variable := range doc.Servers[0].Variables {
+			if variable != nil {
+				address = strings.ReplaceAll(address, "{"+name+"}", variable.Default)
+			}
+		}
+	}
+	if u, err := root.Parse(address); err == nil && xmldoc.IsURL(u.String()) {
+		return u.String()
+	}
+	return ""
+}
+
+func (api *API) add(r typeReader, method, path string, item *openapi3.PathItem) {
+	source := item.GetOperation(method)
+	name := strings.Trim(nonWord.ReplaceAllString(cmp.Or(source.OperationID, strings.ToLower(method)+path), "_"), "_")
+	if source.OperationID != "" && !nonWord.MatchString(source.OperationID) {
+		name = source.OperationID
+	}
+	for slices.ContainsFunc(api.Operations, func(op rest.Operation) bool { return op.Name == name }) {
+		name += "_"
+	}
+	op := rest.Operation{Name: name, Doc: cmp.Or(source.Summary, source.Description), Method: method, Path: path,
+		Input: schema.NewRecord(), In: map[string]rest.Location{}, KeepUnknown: true}
+	err := cmp.Or(r.parameters(&op, slices.Concat(item.Parameters, source.Parameters)), r.body(&op, source.RequestBody), r.reply(&op, source.Responses))
+	if err == nil {
+		err = op.Check()
+	}
+	if err != nil {
+		api.Unreadable = append(api.Unreadable, fmt.Errorf("the operation %s cannot be read: %w", name, err))
+		return
+	}
+	switch api.Operations = append(api.Operations, op); source.Extensions["x-sluice-repeat"] {
+	case "idempotent":
+		api.Idempotent = append(api.Idempotent, name)
+	case "once":
+		api.Once = append(api.Once, name)
+	}
+}
+
+func (r typeReader) parameters(op *rest.Operation, all openapi3.Parameters) error {
+	for i, ref := range all {
+		p := ref.Value
+		overridden := slices.ContainsFunc(all[i+1:], func(o *openapi3.ParameterRef) bool { return o.Value.Name == p.Name && o.Value.In == p.In })
+		reserved := p.In == openapi3.ParameterInHeader && slices.Contains([]string{"accept", "content-type", "authorization"}, strings.ToLower(p.Name))
+		switch {
+		case overridden, reserved, p.In == openapi3.ParameterInCookie && !p.Required:
+			continue
+		case p.In == openapi3.ParameterInCookie:
+			return fmt.Errorf("it requires the cookie %s", p.Name)
+		case op.Input.Field(p.Name) != nil:
+			return fmt.Errorf("two of its parameters are named %s", p.Name)
+		}
+		f := r.field(p.Name, p.Schema, false)
+		f.Optional, f.Nillable, f.Doc = !p.Required && p.In != openapi3.ParameterInPath, false, p.Description
+		op.Input.Fields = append(op.Input.Fields, f)
+		switch style, _ := p.SerializationMethod(); {
+		case p.In == openapi3.ParameterInHeader:
+			op.In[p.Name] = rest.InHeader
+		case p.In == openapi3.ParameterInPath:
+		case style == nil || style.Style == openapi3.SerializationDeepObject || style.Explode && f.Type.Kind != schema.Record:
+			op.In[p.Name] = rest.InQuery
+		case style.Explode:
+			op.In[p.Name] = rest.InQuerySpread
+		case style.Style == openapi3.SerializationForm:
+			op.In[p.Name] = rest.InQueryJoined
+		default:
+			return fmt.Errorf("its parameter %s has the style %s", p.Name, style.Style)
+		}
+	}
+	return nil
+}
+
+// jsonOf returns the JSON among the media types, or nil.
+func jsonOf(c openapi3.Content) (string, *openapi3.MediaType) {
+	for _, media := range slices.Concat([]string{"application/json"}, slices.Sorted(maps.Keys(c))) {
+		if c[media] != nil && (httpbody.ContentType(media).IsJSON() || media == "*/*") {
+			return media, c[media]
+		}
+	}
+	return "", nil
+}
+
+// body makes inputs of an object's members. Any other body, or one whose names clash with parameters, is the input "body".
+func (r typeReader) body(op *rest.Operation, ref *openapi3.RequestBodyRef) error {
+	if ref == nil || len(ref.Value.Content) == 0 {
+		return nil
+	}
+	name, media := jsonOf(ref.Value.Content)
+	location := rest.InBody
+	if media == nil {
+		media, location = ref.Value.Content["application/x-www-form-urlencoded"], rest.InForm
+	} else if name != "*/*" {
+		op.ContentType = name
+	}
+	if media == nil {
+		return fmt.Errorf("its body is %s, not JSON or a form", strings.Join(slices.Sorted(maps.Keys(ref.Value.Content)), " or "))
+	}
+	whole := r.field(bodyField, media.Schema, false)
+	clashes := slices.ContainsFunc(whole.Type.Fields, func(f schema.Field) bool { return op.Input.Field(f.Name) != nil })
+	if whole.Type.Kind == schema.Record && !whole.Repeated && !clashes && whole.Type.Wildcard() == nil {
+		for _, f := range whole.Type.Fields {
+			op.Input.Fields, op.In[f.Name] = append(op.Input.Fields, f), location
+		}
+		return nil
+	} else if location == rest.InForm {
+		return errors.New("its form has no fixed fields, or one that is named like a parameter")
+	}
+	for op.Input.Field(whole.Name) != nil {
+		whole.Name += "_"
+	}
+	whole.Optional = whole.Optional || !ref.Value.Required
+	op.Input.Fields, op.In[whole.Name] = append(op.Input.Fields, whole), rest.AsBody
+	return nil
+}
+
+// reply takes the output from the first success that has a body.
+func (r typeReader) reply(op *rest.Operation, responses *openapi3.Responses) error {
+	statuses := slices.DeleteFunc(slices.Sorted(maps.Keys(responses.Map())), func(status string) bool { return !strings.HasPrefix(status, "2") })
+	if len(statuses) == 0 && responses.Default() != nil {
+		statuses = []string{"default"}
+	}
+	var other []string
+	for _, status := range statuses {
+		c := responses.Value(status).Value.Content
+		if _, media := jsonOf(c); len(c) == 0 {
+			op.MayBeEmpty = true
+		} else if op.Output == nil && media != nil {
+			op.Output = r.whole(media.Schema, true)
+		} else if op.Output == nil && c["text/plain"] != nil {
+			op.Output = schema.Builtin("string")
+		} else {
+			other = slices.AppendSeq(other, maps.Keys(c))
+		}
+	}
+	if slices.Sort(other); op.Output == nil && len(other) > 0 {
+		return fmt.Errorf("its reply is %s, not JSON or plain text", strings.Join(other, " or "))
+	}
+	return nil
+}

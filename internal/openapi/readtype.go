@@ -1,0 +1,207 @@
+package openapi
+
+import (
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/sluice/sluice/schema"
+)
+
+// variant is a schema as a request or as a reply has it. They differ in readOnly and writeOnly members.
+type variant struct {
+	source *openapi3.Schema
+	reply  bool
+}
+
+// typeReader turns JSON Schemas into types. What it cannot type exactly it leaves looser, never narrower.
+type typeReader struct {
+	made map[variant]*schema.Type
+}
+
+func (r typeReader) field(name string, ref *openapi3.SchemaRef, reply bool) schema.Field {
+	s, nullable := essence(ref)
+	f := schema.Field{Name: name, Type: r.typeOf(s, reply), Nillable: nullable}
+	if f.Type.Kind == schema.List {
+		f.Type, f.Nillable, f.Repeated, f.Optional = f.Type.Item.Type, f.Type.Item.Nillable, true, s.MinItems == 0
+	}
+	if ref != nil && ref.Ref == "" && ref.Value != nil {
+		f.Doc = ref.Value.Description
+	}
+	return f
+}
+
+func (r typeReader) whole(ref *openapi3.SchemaRef, reply bool) *schema.Type {
+	s, _ := essence(ref)
+	return r.typeOf(s, reply)
+}
+
+// essence unwraps the ways of saying "this or null", and an allOf of one.
+func essence(ref *openapi3.SchemaRef) (s *openapi3.Schema, nullable bool) {
+	for range 32 {
+		if ref == nil || ref.Value == nil {
+			return &openapi3.Schema{}, true
+		}
+		s = ref.Value
+		parts := slices.Concat(s.AllOf, s.OneOf, s.AnyOf)
+		others := slices.DeleteFunc(slices.Clone(parts), func(p *openapi3.SchemaRef) bool { return p == nil || p.Value == nil || p.Value.Type.Is("null") })
+		if nullable = nullable || s.Nullable || s.Type.IncludesNull() || len(others) < len(parts); len(others) != 1 || len(s.Properties) > 0 || len(s.Required) > 0 {
+			break
+		}
+		ref = others[0]
+	}
+	return s, nullable
+}
+
+// jsonType returns the one type of the schema's values, or "" if there are several.
+func jsonType(s *openapi3.Schema, depth int) string {
+	named := slices.DeleteFunc(slices.Clone(s.Type.Slice()), func(t string) bool { return t == "null" })
+	switch {
+	case len(named) == 1:
+		return named[0]
+	case len(named) > 1, depth > 16:
+		return ""
+	case len(s.Properties) > 0:
+		return "object"
+	case s.Items != nil:
+		return "array"
+	}
+	isObject := func(p *openapi3.SchemaRef) bool { return p != nil && p.Value != nil && jsonType(p.Value, depth+1) == "object" }
+	alternatives := slices.Concat(s.OneOf, s.AnyOf)
+	if slices.ContainsFunc(s.AllOf, isObject) || len(alternatives) > 0 && !slices.ContainsFunc(alternatives, func(p *openapi3.SchemaRef) bool { return !isObject(p) }) {
+		return "object"
+	}
+	return ""
+}
+
+var builtinsByFormat = map[[2]string]string{
+	{"integer", "int32"}: "int", {"integer", "int64"}: "long", {"integer", ""}: "integer",
+	{"number", "float"}: "float", {"number", "double"}: "double", {"number", ""}: "decimal",
+	{"string", "date"}: "date", {"string", "date-time"}: "dateTime", {"string", "byte"}: "base64Binary", {"string", ""}: "string",
+	{"boolean", ""}: "boolean",
+}
+
+func (r typeReader) typeOf(s *openapi3.Schema, reply bool) *schema.Type {
+	if t := r.made[variant{s, reply}]; t != nil {
+		return t
+	}
+	kind := jsonType(s, 0)
+	switch kind {
+	case "array":
+		return r.array(s, reply)
+	case "object":
+		return r.record(s, reply)
+	}
+	base := schema.Builtin(cmp.Or(builtinsByFormat[[2]string{kind, s.Format}], builtinsByFormat[[2]string{kind, ""}], "anyType"))
+	if f := facetsOf(s); f != nil && base.Kind != schema.Any && !reply {
+		return &schema.Type{Kind: base.Kind, Base: base, Facets: f}
+	}
+	return base
+}
+
+func (r typeReader) array(s *openapi3.Schema, reply bool) *schema.Type {
+	item, nullable := essence(s.Items)
+	t := &schema.Type{Kind: schema.List, Item: &schema.Field{Name: "item", XML: xml.Name{Local: "item"}, Type: schema.Builtin("anyType"), Nillable: nullable}}
+	if jsonType(item, 0) == "array" {
+		// Arrays can contain themselves with no record between. At that depth the items go untyped.
+		r.made[variant{s, reply}] = &schema.Type{Kind: schema.List, Item: new(*t.Item)}
+	}
+	t.Item.Type, r.made[variant{s, reply}] = r.typeOf(item, reply), t
+	return t
+}
+
+func facetsOf(s *openapi3.Schema) *schema.Facets {
+	number := func(n *float64) string {
+		if n == nil {
+			return ""
+		}
+		return strconv.FormatFloat(*n, 'f', -1, 64)
+	}
+	f := &schema.Facets{
+		Min: number(cmp.Or(s.ExclusiveMin.Value, s.Min)), MinExclusive: s.ExclusiveMin.Value != nil || s.ExclusiveMin.IsTrue(),
+		Max: number(cmp.Or(s.ExclusiveMax.Value, s.Max)), MaxExclusive: s.ExclusiveMax.Value != nil || s.ExclusiveMax.IsTrue(),
+	}
+	if s.Format != "byte" {
+		f.MinLength, f.MaxLength = int(min(s.MinLength, schema.Unbounded)), int(min(*cmp.Or(s.MaxLength, new(uint64)), schema.Unbounded))
+	}
+	for _, allowed := range s.Enum {
+		if n, ok := allowed.(float64); ok {
+			allowed = number(&n)
+		}
+		if allowed != nil {
+			f.Enumeration = append(f.Enumeration, fmt.Sprint(allowed))
+		}
+	}
+	if f.Min+f.Max == "" && f.MinLength+f.MaxLength+len(f.Enumeration) == 0 {
+		return nil
+	}
+	return f
+}
+
+// record merges the members of allOf and, as optional ones, those of oneOf and anyOf.
+func (r typeReader) record(s *openapi3.Schema, reply bool) *schema.Type {
+	t := schema.NewRecord()
+	t.Doc, r.made[variant{s, reply}] = s.Description, t
+	var required []string
+	open := false
+	seen := map[*openapi3.Schema]bool{}
+	var gather func(s *openapi3.Schema, certain bool)
+	gather = func(s *openapi3.Schema, certain bool) {
+		if s == nil || seen[s] {
+			return
+		}
+		seen[s] = true
+		for _, part := range s.AllOf {
+			gather(part.Value, certain)
+		}
+		for _, name := range inOrder(s.Properties, propertyOrigin) {
+			p := s.Properties[name]
+			if p == nil || p.Value == nil || p.Value.ReadOnly && !reply || p.Value.WriteOnly && reply {
+				continue
+			}
+			if f, have := r.field(name, p, reply), t.Field(name); have == nil {
+				t.Fields = append(t.Fields, f)
+			} else if !certain && (have.Type != f.Type || have.Repeated != f.Repeated) {
+				loosen(have, f)
+			}
+		}
+		for _, part := range slices.Concat(s.OneOf, s.AnyOf) {
+			gather(part.Value, false)
+		}
+		if certain {
+			required = append(required, s.Required...)
+		}
+		open = open || s.AdditionalProperties.Schema != nil || s.AdditionalProperties.Has != nil && *s.AdditionalProperties.Has
+	}
+	gather(s, true)
+	for i := range t.Fields {
+		t.Fields[i].Optional = t.Fields[i].Optional || !slices.Contains(required, t.Fields[i].Name)
+	}
+	if closed := s.AdditionalProperties.Has != nil; open || len(t.Fields) == 0 && !closed && len(s.Properties) == 0 {
+		model := t.Model()
+		model.Children = append(model.Children, &schema.Particle{Term: schema.Wildcard, Max: schema.Unbounded, Except: true, Spaces: []string{""}})
+		t.Content = model
+	}
+	return t
+}
+
+func propertyOrigin(p *openapi3.SchemaRef) *openapi3.Origin {
+	if p.Origin == nil && p.Value != nil && p.Ref == "" {
+		return p.Value.Origin
+	}
+	return p.Origin
+}
+
+// loosen makes a member that two alternatives define differently admit both.
+func loosen(have *schema.Field, other schema.Field) {
+	if have.Repeated == other.Repeated && have.Type.Builtin() == other.Type.Builtin() && have.Type.Kind != schema.List {
+		have.Type = schema.Builtin(have.Type.Builtin())
+	} else {
+		have.Type, have.Repeated = schema.Builtin("anyType"), false
+	}
+	have.Nillable = have.Nillable || other.Nillable
+}

@@ -1,0 +1,75 @@
+// Package openapi reads the operations of a REST leaf from an OpenAPI 3 document, and describes the
+// gateway's JSON face as one.
+package openapi
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/url"
+
+	"github.com/sluice/sluice/internal/contract"
+	"github.com/sluice/sluice/internal/jsonschema"
+	"github.com/sluice/sluice/schema"
+	"github.com/sluice/sluice/service"
+)
+
+var (
+	object = jsonschema.Object
+	member = jsonschema.Member
+	text   = jsonschema.Text
+)
+
+// Write returns the OpenAPI 3.1 document of a service's offers, served at address.
+func Write(d *service.Description, offers []service.Offer, address string) []byte {
+	w := &typeWriter{names: map[component]string{}, taken: map[string]bool{"Problem": true}}
+	var paths []schema.Member
+	for _, o := range offers {
+		paths = append(paths, member("/"+url.PathEscape(o.Name), object(member("post", w.operation(o)))))
+	}
+	problem := w.record(contract.Exception().Type.With(
+		schema.Field{Name: "title", Type: schema.Builtin("string")},
+		schema.Field{Name: "status", Type: schema.Builtin("int")},
+		schema.Field{Name: "detail", Type: schema.Builtin("string")}), "Problem")
+	document := object(
+		text("openapi", "3.1.0"),
+		member("info", object(text("title", d.Name), text("version", "1"))),
+		member("servers", schema.ListValue(object(text("url", address)))),
+		member("paths", object(paths...)),
+		member("components", object(member("schemas", object(append(w.components(), member("Problem", problem))...)))))
+	var out bytes.Buffer
+	json.Indent(&out, append(document.AppendJSON(nil), '\n'), "", "  ") // the JSON is valid
+	return out.Bytes()
+}
+
+func content(media string, members ...schema.Member) schema.Member {
+	return member("content", object(member(media, object(members...))))
+}
+
+var formSummaries = map[service.Mode]string{
+	service.Unhandled: "One attempt, with no exception handling.",
+	service.Requested: "With the caller's timeout and number of retries.",
+}
+
+func (w *typeWriter) operation(o service.Offer) schema.Value {
+	output := o.Operation.Output
+	if output == nil {
+		output = schema.NewRecord()
+	}
+	input := w.record(o.Input, o.Operation.Name)
+	if o.Input.Wildcard() == nil && !o.Input.AnyAttribute && len(o.Input.Derived) == 0 {
+		input = input.With("additionalProperties", schema.BoolValue(false))
+	} else if len(o.Input.Derived) > 0 {
+		input = w.value(o.Input, o.Operation.Name)
+	}
+	example := o.Input.Sample().With(o.Timeout, schema.Value{}).With(o.Retries, schema.Value{})
+	return object(
+		text("operationId", o.Name), text("summary", formSummaries[o.Mode]), text("description", o.Operation.Doc),
+		text("x-sluice-repeat", map[service.Repeat]string{service.Idempotent: "idempotent", service.Once: "once"}[o.Operation.Repeat]),
+		member("requestBody", object(member("required", schema.BoolValue(true)),
+			content("application/json", member("schema", input), member("example", example)))),
+		member("responses", object(
+			member("200", object(text("description", "The result."), content("application/json", member("schema", w.value(output, o.Operation.Name+"Response"))))),
+			member("default", object(
+				text("description", "An exception: 400 for bad input, 422 for a sender's Fault, 504 for a Timeout, 503 for an Unavailability that is not-executed, else 502."),
+				content("application/problem+json", member("schema", reference("Problem"))))))))
+}
