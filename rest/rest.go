@@ -67,7 +67,7 @@ const (
 	InQueryJoined Location = "query, joined"
 	// InQuerySpread writes a record's members as pairs of their own.
 	InQuerySpread Location = "query, spread"
-	InHeader Location = "header"
+	InHeader      Location = "header"
 	// InBody makes the input a member of the body's object.
 	InBody Location = "body"
 	// AsBody makes the input the whole body.
@@ -93,6 +93,9 @@ type Leaf struct {
 // New returns a leaf. It does not contact the endpoint.
 func New(name string, o Options) (*Leaf, error) {
 	u, urlErr := leaf.ParseURL(o.URL)
+	if o.URL == "" {
+		urlErr = errors.New("a REST leaf needs a url")
+	}
 	errs := []error{locate.Under(urlErr, "url")}
 	if len(o.Operations) == 0 {
 		errs = append(errs, locate.Errorf("operations", "a REST leaf needs at least one operation"))

@@ -223,7 +223,9 @@ func (f *Facets) matches() (texts []string) {
 }
 
 func match(re *syntax.Regexp, repeat int) string {
-	times := func(least, most int) string { return strings.Repeat(match(re.Sub[0], repeat), min(max(repeat, least), most)) }
+	times := func(least, most int) string {
+		return strings.Repeat(match(re.Sub[0], repeat), min(max(repeat, least), most))
+	}
 	switch re.Op {
 	case syntax.OpLiteral:
 		return string(re.Rune)

@@ -5,6 +5,8 @@ import (
 	"net/url"
 
 	"github.com/sluice/sluice/gateway"
+	"github.com/sluice/sluice/internal/config"
+	"github.com/sluice/sluice/internal/openapi"
 	"github.com/sluice/sluice/internal/routes"
 	"github.com/sluice/sluice/wsdlx"
 )
@@ -41,5 +43,25 @@ func (c wsdlCommand) Run(in *invocation) error {
 		return err
 	}
 	_, err = in.stdout.Write(wsdlx.Write(s.Description, wsdlx.WriteOptions{Address: address, SOAP12: c.SOAP12, Offers: s.Offers}))
+	return err
+}
+
+type openAPICommand struct {
+	Service string `arg:"" help:"The service's name."`
+}
+
+func (c openAPICommand) Run(in *invocation) error {
+	s, address, err := in.published(c.Service)
+	if err != nil {
+		return err
+	}
+	_, err = in.stdout.Write(openapi.Write(s.Description, s.Offers, address))
+	return err
+}
+
+type schemaCommand struct{}
+
+func (schemaCommand) Run(in *invocation) error {
+	_, err := in.stdout.Write(config.JSONSchema())
 	return err
 }

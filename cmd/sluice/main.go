@@ -24,10 +24,14 @@ const (
 type commands struct {
 	Config string `short:"c" default:"sluice.yaml" placeholder:"FILE" help:"The config (default: sluice.yaml)."`
 
-	Serve serveCommand `cmd:"" help:"Serve the services that expose lists."`
-	Check checkCommand `cmd:"" help:"Load and type-check the config, and call no endpoint."`
-	WSDL  wsdlCommand  `cmd:"" name:"wsdl" help:"Print a service's extended WSDL as one self-contained file."`
-	Call  callCommand  `cmd:"" help:"Make one call, with no server, and print its result as JSON."`
+	Serve   serveCommand   `cmd:"" help:"Serve the services that expose lists."`
+	Check   checkCommand   `cmd:"" help:"Load and type-check the config, and call no endpoint."`
+	WSDL    wsdlCommand    `cmd:"" name:"wsdl" help:"Print a service's extended WSDL as one self-contained file."`
+	OpenAPI openAPICommand `cmd:"" name:"openapi" help:"Print the OpenAPI 3.1 document of a service's JSON face."`
+	Call    callCommand    `cmd:"" help:"Make one call, with no server, and print its result as JSON."`
+	Init    initCommand    `cmd:"" help:"Write a starter config: a guard for one endpoint, a facade for several."`
+	Mock    mockCommand    `cmd:"" help:"Serve sample replies for a WSDL."`
+	Schema  schemaCommand  `cmd:"" help:"Print the JSON Schema of the config, for editors."`
 }
 
 // invocation is what every command is given.

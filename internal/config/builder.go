@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,9 +14,11 @@ import (
 	"github.com/sluice/sluice/connector"
 	"github.com/sluice/sluice/facade"
 	"github.com/sluice/sluice/guard"
+	"github.com/sluice/sluice/internal/openapi"
 	"github.com/sluice/sluice/internal/suggest"
 	"github.com/sluice/sluice/internal/yamltree"
 	"github.com/sluice/sluice/service"
+	"github.com/sluice/sluice/wsdlx"
 )
 
 var serviceName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_-]*$`)
@@ -28,17 +31,20 @@ type builder struct {
 	report      *yamltree.Report
 	definitions *node
 	dir         string
+	cache       string
 
 	built    map[*node]service.Service
 	building []string
 	inline   map[string]int // how many definitions stand inline in each named one
-	wsdls    map[string]loadedWSDL
+	wsdls    contracts[*wsdlx.Document]
+	apis     contracts[*openapi.API]
 	sources  map[*service.Description]*node // of the leaves
 }
 
-func newBuilder(ctx context.Context, c *Config, r *yamltree.Report, definitions *node, dir string) *builder {
-	return &builder{ctx: ctx, config: c, report: r, definitions: definitions, dir: dir, built: map[*node]service.Service{},
-		inline: map[string]int{}, wsdls: map[string]loadedWSDL{}, sources: map[*service.Description]*node{}}
+func newBuilder(ctx context.Context, c *Config, r *yamltree.Report, root *node, dir string) *builder {
+	return &builder{ctx: ctx, config: c, report: r, definitions: root.Get("services"), dir: dir,
+		cache: cmp.Or(root.Get("cache").String(), defaultCache), built: map[*node]service.Service{},
+		inline: map[string]int{}, wsdls: contracts[*wsdlx.Document]{}, apis: contracts[*openapi.API]{}, sources: map[*service.Description]*node{}}
 }
 
 // named builds a definition of the services map, once.
@@ -86,6 +92,9 @@ func (b *builder) reference(n *node) service.Service {
 
 func (b *builder) define(name string, definition *node) service.Service {
 	body := kindOf(definition)
+	if body == nil {
+		return nil
+	}
 	var s service.Service
 	var err error
 	switch body.Key {

@@ -64,7 +64,7 @@ func Load(ctx context.Context, path string) (*Config, error) {
 	if admin := root.Get("admin"); admin != nil && !isFalse(admin) {
 		report.Warn(admin, "this version has no admin listener, so admin has no effect")
 	}
-	b := newBuilder(ctx, c, report, root.Get("services"), filepath.Dir(path))
+	b := newBuilder(ctx, c, report, root, filepath.Dir(path))
 	for _, definition := range b.definitions.All() {
 		c.Services = append(c.Services, b.named(definition))
 	}

@@ -110,10 +110,11 @@ var grammar = sync.OnceValue(func() *shape {
 			key("url", text, "The endpoint. The default is the WSDL's address."),
 			key("port", text, "The WSDL's port. The default is the first SOAP port."),
 		}, leaf)...), "Calls a SOAP endpoint."),
-		key("rest", record(slices.Concat([]yamltree.Key{
-			required("url", text, "It gives the start of every operation's URL."),
-			required("operations", &shape{What: "a map of operations", Values: operation}, "It defines the operations."),
-		}, leaf)...), "Calls a REST API."),
+		key("rest", &shape{What: "a map", OneOf: []string{"operations", "openapi"}, Keys: slices.Concat([]yamltree.Key{
+			key("url", text, "The start of every operation's URL. With openapi, the default is the document's first server."),
+			key("operations", &shape{What: "a map of operations", Values: operation}, "Defines the operations in place."),
+			key("openapi", text, "Takes the operations from an OpenAPI 3.0 or 3.1 document: a file, relative to this one, or a URL."),
+		}, leaf)}, "Calls a REST API."),
 		key("guard", &shape{What: "a map with service, or a service's name", Scalar: filled,
 			Keys: append([]yamltree.Key{required("service", reference, "It names the service to retry.")}, policy...)}, "Retries one service."),
 		key("facade", &shape{What: "a map with services, or a list of services", Items: reference,
@@ -146,6 +147,7 @@ var grammar = sync.OnceValue(func() *shape {
 		key("deadline", duration, "The time for one call, with all its attempts and steps. The default is 60s."),
 		key("log", record(key("calls", boolean, "Logs one line per call. The default is true.")), "What is logged."),
 		key("limits", record(key("body", size, "The largest request. The default is 16MiB.")), "What is refused."),
+		key("cache", text, "The folder for the last good copies of what is fetched by URL. The default is .sluice, beside this file."),
 		required("services", &shape{What: "a map of names to services", Values: definition}, "It defines the services."),
 		key("expose", &shape{What: "a list of services", Scalar: filled, Items: exposure}, "The services that sluice serve serves."),
 	)

@@ -3,44 +3,14 @@ package config
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/sluice/sluice/internal/locate"
-	"github.com/sluice/sluice/internal/suggest"
-	"github.com/sluice/sluice/internal/xmldoc"
-	"github.com/sluice/sluice/internal/yamltree"
 	"github.com/sluice/sluice/rest"
 	"github.com/sluice/sluice/schema"
 	"github.com/sluice/sluice/service"
 	"github.com/sluice/sluice/soap"
-	"github.com/sluice/sluice/wsdlx"
 )
-
-type loadedWSDL struct {
-	document *wsdlx.Document
-	err      error
-}
-
-// location resolves a path against the config's folder, and leaves a URL alone.
-func (b *builder) location(n *node) string {
-	if xmldoc.IsURL(n.Text) || filepath.IsAbs(n.Text) {
-		return n.Text
-	}
-	return filepath.Join(b.dir, filepath.FromSlash(strings.ReplaceAll(n.Text, `\`, "/")))
-}
-
-// wsdl loads each WSDL once, so that the leaves that share one share its types.
-func (b *builder) wsdl(n *node) (*wsdlx.Document, error) {
-	location := b.location(n)
-	loaded, done := b.wsdls[location]
-	if !done {
-		loaded.document, loaded.err = wsdlx.Read(b.ctx, location, wsdlx.ReadOptions{})
-		b.wsdls[location] = loaded
-	}
-	return loaded.document, loaded.err
-}
 
 func leafOptions(body *node) service.LeafOptions {
 	breaker := body.Get("breaker")
@@ -73,12 +43,13 @@ func (b *builder) soap(name string, body *node) (service.Service, error) {
 }
 
 func (b *builder) rest(name string, body *node) (service.Service, error) {
-	operations := body.Get("operations")
-	if operations == nil {
-		return nil, nil
-	}
 	o := rest.Options{URL: body.Get("url").String(), LeafOptions: leafOptions(body)}
-	for _, n := range operations.All() {
+	if n := body.Get("openapi"); n != nil {
+		if err := b.fromOpenAPI(n, &o); err != nil {
+			return nil, err
+		}
+	}
+	for _, n := range body.Get("operations").All() {
 		op := rest.Operation{Name: n.Key, Method: n.Get("method").String(), Path: n.Get("path").String(),
 			Input: schema.NewRecord(b.fields(n.Get("input"), false)...)}
 		if output := n.Get("output"); output != nil {
@@ -94,51 +65,26 @@ func (b *builder) rest(name string, body *node) (service.Service, error) {
 	return leaf, nil
 }
 
-// fields reads a map of names to types. In a reply, whatever is optional may also be null.
-func (b *builder) fields(n *node, reply bool) []schema.Field {
-	var fields []schema.Field
-	for _, child := range n.All() {
-		fields = append(fields, b.field(child, reply))
+// fromOpenAPI fills in a REST leaf's options from the document that n names.
+func (b *builder) fromOpenAPI(n *node, o *rest.Options) error {
+	api, err := b.openAPI(n)
+	if err != nil {
+		return locate.Under(err, "openapi")
+	} else if len(api.Operations) == 0 {
+		err = errors.New("the document has no usable operation")
 	}
-	return fields
-}
-
-// field reads a type: an XSD type's name, [TYPE] or a map. A ? after the type or the field's name makes it optional.
-func (b *builder) field(n *node, reply bool) schema.Field {
-	f := schema.Field{Type: schema.Builtin("anyType")}
-	f.Name, f.Optional = strings.CutSuffix(n.Key, "?")
-	switch n.Kind {
-	case yamltree.Map:
-		f.Type = schema.NewRecord(b.fields(n, reply)...)
-	case yamltree.List:
-		if len(n.Children) != 1 {
-			b.report.Error(n, errors.New("a list's type has one item, as in [string]"))
-			break
-		}
-		item := b.field(n.Children[0], reply)
-		f.Type, f.Nillable, f.Repeated, f.Optional = listOrType(item), item.Optional && !item.Repeated, true, true
-		return f
-	default:
-		name, optional := strings.CutSuffix(n.Text, "?")
-		f.Optional, name = f.Optional || optional, name[strings.LastIndexByte(name, ':')+1:]
-		if t := schema.Builtin(cmp.Or(typeAliases[name], name)); t != nil {
-			f.Type = t
-		} else {
-			b.report.Error(n, fmt.Errorf("no type %q%s", name, suggest.Hint(name, schema.BuiltinNames())))
+	for _, problem := range api.Unreadable {
+		if len(api.Operations) == 0 || slices.Contains(o.Only, problem.Operation) {
+			err = errors.Join(err, problem)
+		} else if len(o.Only) == 0 {
+			b.report.Warn(n, problem.Error())
 		}
 	}
-	f.Nillable = f.Optional && reply
-	return f
-}
-
-var typeAliases = map[string]string{"any": "anyType", "bool": "boolean", "number": "decimal"}
-
-// listOrType returns the type of a field's whole value.
-func listOrType(f schema.Field) *schema.Type {
-	if !f.Repeated {
-		return f.Type
+	if err != nil {
+		return locate.Under(err, "openapi")
 	}
-	item := schema.Field{Name: "item", Type: f.Type, Nillable: f.Nillable}
-	item.XML = item.XMLName()
-	return &schema.Type{Kind: schema.List, Item: &item}
+	idempotent := slices.DeleteFunc(slices.Clone(api.Idempotent), func(name string) bool { return slices.Contains(o.Once, name) })
+	o.Idempotent = append(slices.DeleteFunc(o.Idempotent, func(name string) bool { return slices.Contains(api.Once, name) }), idempotent...)
+	o.Once, o.URL, o.Operations = append(o.Once, api.Once...), cmp.Or(o.URL, api.URL), slices.Clip(api.Operations)
+	return nil
 }

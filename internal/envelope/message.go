@@ -43,7 +43,6 @@ func (m *Message) read() (schema.Value, error) {
 	} else if v.Kind() != schema.Record {
 		v = schema.RecordValue()
 	}
-	v = m.withoutResultMarker(v)
 	var headers []schema.Member
 	for _, h := range e.Headers {
 		if f := m.Shape.DeclaredHeader(h.Name); f != nil && !slices.ContainsFunc(headers, func(m schema.Member) bool { return m.Name == f.Name }) {
@@ -66,14 +65,6 @@ func dropAttributes(v schema.Value, body xmlscan.Element) schema.Value {
 		if _, isElement := body.Child(a.Name.Local); !isElement {
 			v = v.With(a.Name.Local, schema.Value{})
 		}
-	}
-	return v
-}
-
-// withoutResultMarker drops SOAP 1.2's rpc:result, which only says which part is the return value.
-func (m *Message) withoutResultMarker(v schema.Value) schema.Value {
-	if m.Envelope.firstInside == (xml.Name{Space: "http://www.w3.org/2003/05/soap-rpc", Local: "result"}) && m.Shape.Type.Field("result") == nil {
-		return v.With("result", schema.Value{})
 	}
 	return v
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/sluice/sluice/internal/yamltree"
 	"github.com/sluice/sluice/rest"
 	"github.com/sluice/sluice/schema"
+	"github.com/sluice/sluice/wsdlx"
 )
 
 const bodyField = "body"
@@ -34,7 +35,7 @@ type API struct {
 	// Idempotent and Once are the marks that another gateway published.
 	Idempotent, Once []string
 	// Unreadable says, for each operation that is left out, why.
-	Unreadable []error
+	Unreadable []*wsdlx.OperationError
 }
 
 // Read loads an OpenAPI 3.0 or 3.1 document, in YAML or JSON, from a file or URL.
@@ -120,7 +121,7 @@ func (api *API) add(r typeReader, method, path string, item *openapi3.PathItem) 
 		err = op.Check()
 	}
 	if err != nil {
-		api.Unreadable = append(api.Unreadable, fmt.Errorf("the operation %s cannot be read: %w", name, err))
+		api.Unreadable = append(api.Unreadable, &wsdlx.OperationError{Operation: name, Err: err})
 		return
 	}
 	switch api.Operations = append(api.Operations, op); source.Extensions["x-sluice-repeat"] {

@@ -70,7 +70,9 @@ func jsonType(s *openapi3.Schema, depth int) string {
 	case s.Items != nil:
 		return "array"
 	}
-	isObject := func(p *openapi3.SchemaRef) bool { return p != nil && p.Value != nil && jsonType(p.Value, depth+1) == "object" }
+	isObject := func(p *openapi3.SchemaRef) bool {
+		return p != nil && p.Value != nil && jsonType(p.Value, depth+1) == "object"
+	}
 	alternatives := slices.Concat(s.OneOf, s.AnyOf)
 	if slices.ContainsFunc(s.AllOf, isObject) || len(alternatives) > 0 && !slices.ContainsFunc(alternatives, func(p *openapi3.SchemaRef) bool { return !isObject(p) }) {
 		return "object"

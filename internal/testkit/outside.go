@@ -3,6 +3,8 @@
 package testkit
 
 import (
+	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -56,4 +58,12 @@ func Corpus(t testing.TB, elem ...string) string {
 		t.Fatal(err)
 	}
 	return path
+}
+
+// NoFetch returns a fetcher that fails the test, for documents that must load with no network.
+func NoFetch(t testing.TB) func(context.Context, string) ([]byte, string, error) {
+	return func(_ context.Context, url string) ([]byte, string, error) {
+		t.Fatalf("loading needs %s", url)
+		return nil, "", errors.ErrUnsupported
+	}
 }

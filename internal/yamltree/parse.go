@@ -14,7 +14,7 @@ import (
 
 // Parse reads a file's content. It returns nil if the syntax is wrong; the report then says why.
 func Parse(name string, data []byte) (*Node, *Report) {
-	text := decode(data)
+	text := Decode(data)
 	r := &Report{name: name, lines: strings.Split(text, "\n")}
 	for i, line := range r.lines {
 		if indent := len(line) - len(strings.TrimLeft(line, " \t")); indent == len(line) || line[indent] == '#' {
@@ -45,8 +45,8 @@ func Parse(name string, data []byte) (*Node, *Report) {
 	return root, r
 }
 
-// decode returns the text of a file in UTF-8, UTF-16 or Windows-1252, with Unix line ends.
-func decode(data []byte) string {
+// Decode returns the text of a file in UTF-8, UTF-16 or Windows-1252, with Unix line ends.
+func Decode(data []byte) string {
 	var fallback transform.Transformer = transform.Nop
 	switch {
 	case len(data) > 1 && data[0] != 0 && data[1] == 0:

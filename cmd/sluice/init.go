@@ -1,0 +1,33 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/sluice/sluice/internal/starter"
+)
+
+type initCommand struct {
+	WSDL  string   `arg:"" name:"wsdl" help:"A file or a URL. One from a URL is saved, with its imports."`
+	URLs  []string `arg:"" optional:"" name:"url" sep:"none" help:"The endpoints, the preferred one first. The default is the WSDL's address."`
+	Port  string   `help:"The WSDL's port. The default is the first SOAP port."`
+	Force bool     `help:"Replace the config if it exists."`
+}
+
+func (c initCommand) Run(in *invocation) error {
+	r, err := starter.Write(in.ctx, starter.Options{Config: in.config, Force: c.Force, WSDL: c.WSDL, Port: c.Port, URLs: c.URLs})
+	if err != nil {
+		return err
+	}
+	for _, problem := range r.Port.Unreadable {
+		fmt.Fprintln(in.stderr, "warning:", problem)
+	}
+	for _, file := range r.Files {
+		fmt.Fprintln(in.stdout, "wrote", file)
+	}
+	serve := "sluice serve"
+	if in.config != "sluice.yaml" {
+		serve += " -c " + in.config
+	}
+	fmt.Fprintf(in.stdout, "Run  %s  and point clients at http://127.0.0.1:8080/%s?wsdl\n", serve, r.Service)
+	return nil
+}

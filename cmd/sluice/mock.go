@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/sluice/sluice/internal/mock"
+	"github.com/sluice/sluice/wsdlx"
+)
+
+type mockCommand struct {
+	WSDL        string        `arg:"" name:"wsdl" help:"A file or a URL."`
+	Listen      string        `default:"127.0.0.1:8081" placeholder:"ADDR" help:"Where to listen (default: 127.0.0.1:8081). Every path answers."`
+	Port        string        `help:"Serve only this port of the WSDL. The default is all."`
+	Delay       time.Duration `placeholder:"DURATION" help:"Wait this long before each reply, as in 200ms."`
+	FailureRate float64       `aliases:"fail-rate" placeholder:"SHARE" help:"Answer 503 to this share of calls, from 0 to 1."`
+}
+
+func (c mockCommand) Run(in *invocation) error {
+	if !(c.FailureRate >= 0 && c.FailureRate <= 1) || c.Delay < 0 {
+		return usageError{errors.New("--failure-rate lies between 0 and 1, and --delay is not negative")}
+	}
+	document, err := wsdlx.Read(in.ctx, c.WSDL, wsdlx.ReadOptions{})
+	if err != nil {
+		return err
+	}
+	ports := document.PortNames()
+	if c.Port != "" {
+		ports = []string{c.Port}
+	}
+	handler, err := mock.New(document, ports, mock.Options{Delay: c.Delay, FailureRate: c.FailureRate})
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", c.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; set another address with --listen HOST:PORT", err)
+	}
+	fmt.Fprintf(in.stderr, "serving sample replies at http://%s/\n", listener.Addr())
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
+	context.AfterFunc(in.ctx, func() { server.Close() })
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}

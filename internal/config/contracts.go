@@ -1,0 +1,58 @@
+package config
+
+import (
+	"net/http"
+	"path/filepath"
+	"strings"
+
+	"github.com/sluice/sluice/internal/lastgood"
+	"github.com/sluice/sluice/internal/openapi"
+	"github.com/sluice/sluice/internal/xmldoc"
+	"github.com/sluice/sluice/wsdlx"
+)
+
+const defaultCache = ".sluice"
+
+// contracts are the WSDLs or OpenAPI documents of one config, by location. Each is loaded once, so that
+// the leaves that share one share its types.
+type contracts[T any] map[string]loaded[T]
+
+type loaded[T any] struct {
+	contract T
+	err      error
+}
+
+// location resolves a path against the config's folder, and leaves a URL alone.
+func (b *builder) location(text string) string {
+	if xmldoc.IsURL(text) || filepath.IsAbs(text) {
+		return text
+	}
+	return filepath.Join(b.dir, filepath.FromSlash(strings.ReplaceAll(text, `\`, "/")))
+}
+
+// load returns the contract that n names.
+func (c contracts[T]) load(b *builder, n *node, read func(string, xmldoc.Fetcher) (T, error)) (T, error) {
+	location := b.location(n.Text)
+	l, done := c[location]
+	if !done {
+		cache := lastgood.Cache{Dir: b.location(b.cache), Fetch: xmldoc.Get(http.DefaultClient)}
+		var warning string
+		l.contract, warning, l.err = lastgood.Load(b.ctx, cache, n.Text, func(fetch xmldoc.Fetcher) (T, error) { return read(location, fetch) })
+		if c[location] = l; warning != "" {
+			b.report.Warn(n, warning)
+		}
+	}
+	return l.contract, l.err
+}
+
+func (b *builder) wsdl(n *node) (*wsdlx.Document, error) {
+	return b.wsdls.load(b, n, func(location string, fetch xmldoc.Fetcher) (*wsdlx.Document, error) {
+		return wsdlx.Read(b.ctx, location, wsdlx.ReadOptions{Fetch: fetch})
+	})
+}
+
+func (b *builder) openAPI(n *node) (*openapi.API, error) {
+	return b.apis.load(b, n, func(location string, fetch xmldoc.Fetcher) (*openapi.API, error) {
+		return openapi.Read(b.ctx, location, fetch)
+	})
+}
