@@ -174,23 +174,15 @@ func (f *feed) convert(v schema.Value, input *schema.Type) (schema.Value, error)
 	switch {
 	case to.Fixed && to.Optional && input.Content != nil && f.origin == fromNowhere:
 		return v, nil // it may belong to a branch that was not chosen
-	case f.origin != fromWith && !to.Fixed && from.Type == to.Type && from.Repeated == to.Repeated && v.Kind() > schema.Null:
-		return v, nil
+	case f.origin == fromCaller && !to.Fixed && from.Type == to.Type && from.Repeated == to.Repeated && v.Kind() > schema.Null:
+		return v, nil // it was checked on the way in, which a reply never is
 	}
 	return to.Convert(v)
 }
 
 // result decodes what the step answered.
 func (s *bound) result(out *service.Message) (schema.Value, *service.Exception) {
-	v, err := out.Value()
-	if err != nil {
-		e := run.Unreadable(s.description.Name, s.plan.Name, err)
-		e.Repeat = s.plan.Repeat
-		return v, e
-	} else if v.Kind() != schema.Record {
-		v = schema.RecordValue()
-	}
-	return v, nil
+	return run.Decode(s.description.Name, &s.plan.Operation, out)
 }
 
 func (s *bound) failed(err error) *service.Exception {

@@ -77,6 +77,7 @@ type invocation struct {
 }
 
 type composite struct {
+	run.Composite
 	description service.Description
 	connector   connector
 	plans       map[string]*plan

@@ -59,9 +59,9 @@ func (s *composite) invoke(ctx context.Context, inv invocation) (*service.Messag
 	if e != nil {
 		return nil, e
 	}
-	result, err := out.Value()
-	if err != nil {
-		return nil, run.Unreadable(s.description.Name, "", err)
+	result, e := run.Decode(s.description.Name, &p.Operation, out)
+	if e != nil {
+		return nil, e
 	}
 	var texts []schema.Value
 	for _, f := range p.Output.Fields {

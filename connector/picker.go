@@ -55,6 +55,9 @@ func (p *picker) find(v schema.Value) (int, bool) {
 
 func (p *picker) pick(env *Env) (int, string, *service.Exception) {
 	v, err := p.by.Eval(env)
+	if err == nil && p.by.Field.Type.Kind != schema.Any {
+		v, err = p.by.Field.Convert(v) // a reply that breaks its type must not fall to the default
+	}
 	if err != nil {
 		return 0, "", expressionFault(p.name, "", locate.Under(err, "by"))
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/facade"
 	"github.com/sluice/sluice/guard"
 	"github.com/sluice/sluice/internal/attempt/attempttest"
+	"github.com/sluice/sluice/internal/breaker"
 	"github.com/sluice/sluice/schema"
 	"github.com/sluice/sluice/service"
 )
@@ -98,8 +99,8 @@ func TestFaultMovesOnOnlyByRetryOn(t *testing.T) {
 func open(name string) *attempttest.Leaf {
 	l := leaf(name, service.Unmarked, ok)
 	l.Breaker = service.NewBreaker(service.BreakerOptions{Failures: 1})
-	report, _ := l.Breaker.Allow()
-	report(service.Failing)
+	report, _ := breaker.Allow(l.Breaker)
+	report(breaker.Failing)
 	return l
 }
 

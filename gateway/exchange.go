@@ -102,7 +102,12 @@ func (x *exchange) call(call service.Call) (*service.Message, *service.Exception
 		}
 	}
 	x.frame = x.newFrame(op, x.r.Header.Get(hop.KeyHeader), budget.Allowance)
-	ctx, cancel := context.WithTimeout(x.r.Context(), deadline)
+	ctx := x.r.Context()
+	if op.Operation.Repeat == service.Once {
+		// To stop halfway would leave a payment in doubt, or its second half undone.
+		ctx = context.WithoutCancel(ctx)
+	}
+	ctx, cancel := context.WithTimeout(ctx, deadline)
 	defer cancel()
 	return op.Target.Call(ctx, x.frame, call.Input, call.Handling)
 }

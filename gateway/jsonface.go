@@ -22,7 +22,7 @@ func (g *Gateway) serveJSON(w http.ResponseWriter, r *http.Request, s *routes.Se
 		return
 	}
 	// Other types are refused also because a web page can make a browser send them to any address.
-	if x.contentType != "" && !x.contentType.IsJSON() {
+	if !x.contentType.IsJSON() && (x.contentType != "" || r.Header.Get("Origin") != "") {
 		x.refuse(http.StatusUnsupportedMediaType, fmt.Errorf("the Content-Type is %.80q; send application/json here, or SOAP to %s", x.contentType.Media(), s.Path))
 		return
 	}
@@ -54,13 +54,7 @@ func resultOf(op *routes.Operation, out *service.Message, e *service.Exception) 
 	if e != nil {
 		return schema.Value{}, e
 	}
-	v, err := out.Value()
-	if err != nil {
-		return v, run.Unreadable(op.Target.Description.Name, op.Name, err)
-	} else if v.Kind() != schema.Record {
-		v = schema.RecordValue()
-	}
-	return v, nil
+	return run.Decode(op.Target.Description.Name, op.Operation, out)
 }
 
 func statusOf(e *service.Exception) int {

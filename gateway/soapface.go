@@ -56,7 +56,7 @@ func (g *Gateway) serveSOAP(w http.ResponseWriter, r *http.Request, s *routes.Se
 		rendering.Wrapper = op.Spelling.Out.Wrapper
 	}
 	if payload, err := envelope.Render(out, rendering); err != nil {
-		x.fail(run.Unreadable(s.Name, op.Name, err))
+		x.fail(run.Unreadable(s.Name, op.Operation, err))
 	} else {
 		x.answer(http.StatusOK, payload, nil)
 	}
@@ -83,7 +83,9 @@ func (x *exchange) readSOAP(s *routes.Service, body string) (service.Call, *serv
 		return reject(envelope.MustUnderstand, fmt.Errorf("the header %.200s is not understood", xmldoc.Describe(name)))
 	}
 	call, err := env.Request(x.operation.Offered)
-	if err == nil && !x.relays() {
+	if err == nil && !x.relays() && env.HasAttachments() {
+		err = errors.New("a composite cannot tell which step an attachment is for; send its data in an element, inline or by MTOM")
+	} else if err == nil && !x.relays() {
 		_, err = call.Input.Value()
 	}
 	if err != nil {

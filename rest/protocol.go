@@ -144,6 +144,9 @@ func (p *protocol) Reply(op *service.Operation, resp *transport.Response) (*serv
 	case v.Kind() != schema.Record:
 		return nil, leaf.Unusable(resp, "expected a JSON object, got a "+v.Kind().String())
 	}
+	if required && !slices.ContainsFunc(op.Output.Fields, func(f schema.Field) bool { return v.Get(f.Name).Kind() != schema.Absent }) {
+		return nil, leaf.Unusable(resp, "the reply has none of the operation's output")
+	}
 	if r.KeepUnknown {
 		return service.NewMessage(op.Output.Adapt(v)), nil
 	}

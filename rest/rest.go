@@ -81,6 +81,7 @@ const resultField = "result"
 
 var (
 	methods     = []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
+	locations   = []Location{InQuery, InQueryJoined, InQuerySpread, InHeader, InBody, AsBody, InForm, inPath}
 	placeholder = regexp.MustCompile(`\{([^{}]*)\}`)
 )
 
@@ -165,9 +166,16 @@ func newRoute(op Operation) (*route, error) {
 		if r.locations[i] == InHeader && !transport.Settable(f.Name) {
 			errs = append(errs, locate.Errorf("input", "%q cannot be sent as an HTTP header", f.Name))
 		}
+		if !slices.Contains(locations, r.locations[i]) {
+			errs = append(errs, locate.Errorf("input", "%s has the unknown location %q", f.Name, r.locations[i]))
+		}
 		r.hasBody = r.hasBody || r.locations[i] == InBody
 	}
-	r.hasBody = r.hasBody || usual == InBody && (op.In == nil || op.ContentType != "") && !slices.Contains(r.locations, AsBody)
+	bodies := slices.DeleteFunc(slices.Clone(r.locations), func(l Location) bool { return l != InBody && l != AsBody && l != InForm })
+	if len(slices.Compact(slices.Clone(bodies))) > 1 || len(bodies) > 1 && bodies[0] == AsBody {
+		errs = append(errs, locate.Errorf("input", "the body can be one of an object, a form and a single input"))
+	}
+	r.hasBody = r.hasBody || usual == InBody && (op.In == nil || op.ContentType != "") && len(bodies) == 0
 	return r, errors.Join(append(errs, locate.Under(r.checkPath(), "path"))...)
 }
 

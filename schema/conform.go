@@ -73,7 +73,7 @@ func (r rigour) field(f *Field, v Value) (Value, error) {
 	if f.Fixed && r == shaped && !f.Repeated {
 		return f.Default, nil
 	}
-	if v.kind == Null && (f.Repeated || !f.Nillable) && r.fails() {
+	if v.kind == Null && (f.Repeated || !f.Nillable && r.fails()) {
 		v = Value{}
 	}
 	switch {

@@ -116,7 +116,7 @@ func identical(a, b *Type, assumed map[[2]*Type]bool) bool {
 		return true
 	}
 	if a == nil || b == nil || a.Kind != b.Kind || a.Builtin() != b.Builtin() || len(a.Fields) != len(b.Fields) ||
-		len(a.Derived) != len(b.Derived) || len(a.Derived) > 0 && a.Name != b.Name || !reflect.DeepEqual(a.Content, b.Content) {
+		len(a.Derived) != len(b.Derived) || a.Name != b.Name || !reflect.DeepEqual(a.Content, b.Content) {
 		return false
 	}
 	assumed[[2]*Type{a, b}] = true

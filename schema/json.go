@@ -30,14 +30,17 @@ func ParseJSON(text string) (Value, error) {
 }
 
 type jsonParser struct {
-	in    *jsontext.Decoder
-	stack []Member // of the open objects and arrays, so that each is allocated once, at its size
+	in     *jsontext.Decoder
+	values int
+	stack  []Member // of the open objects and arrays, so that each is allocated once, at its size
 }
 
 func (p *jsonParser) value() (Value, error) {
 	token, err := p.in.ReadToken()
-	if err != nil {
+	if p.values++; err != nil {
 		return Value{}, err
+	} else if p.values > maxValues {
+		return Value{}, fmt.Errorf("it has more than %d values", maxValues)
 	}
 	switch token.Kind() {
 	case 'n':

@@ -15,8 +15,14 @@ import (
 	"github.com/sluice/sluice/internal/suggest"
 )
 
-// maxExponent bounds how many zeros a number such as 1e30 may grow by when it is written out.
-const maxExponent = 1000
+const (
+	// maxExponent bounds a float's exponent, and the digits of a number that is compared.
+	maxExponent = 1000
+	// maxShift bounds how many zeros a decimal such as 1e30 may grow by when it is written out.
+	maxShift = 40
+	// maxValues bounds the values in one message, each of which takes far more memory than its text.
+	maxValues = 2_000_000
+)
 
 // Parse reads text as XML Schema spells a value of the type. It does not check facets.
 func (t *Type) Parse(text string) (Value, error) {
@@ -95,7 +101,9 @@ func canonicalNumber(text string, kind Kind) (string, bool) {
 		if err != nil || shift > maxExponent || shift < -maxExponent {
 			return "", false
 		}
-		if kind != Float {
+		if kind != Float && max(shift, -shift) > maxShift {
+			return "", false
+		} else if kind != Float {
 			whole, fraction = shiftPoint(whole, fraction, shift)
 			exponent = ""
 		}

@@ -22,6 +22,8 @@ const (
 	maxReferenceDepth = 128
 )
 
+var errTooManyValues = fmt.Errorf("the message has more than %d values", maxValues)
+
 // XML is one element, and what it may refer to.
 type XML struct {
 	Text string
@@ -45,6 +47,7 @@ type decoder struct {
 	source XML
 	stack  []entry // the members of the open elements
 	budget int
+	values int
 	depth  int // of references
 	err    error
 }
@@ -70,6 +73,11 @@ func (d *decoder) document(x XML, f *Field) (Value, error) {
 // element reads from a Start to its End. It also returns the attributes of a scalar, which has no
 // place for them.
 func (d *decoder) element(s *xmlscan.Scanner, f *Field) (Value, []Member) {
+	if d.values += 1 + len(s.Attrs); d.values > maxValues {
+		d.err = cmp.Or(d.err, errTooManyValues)
+		s.Stop()
+		return Value{}, nil
+	}
 	t, named := f.Type, xml.Name{}
 	for _, a := range s.Attrs {
 		switch {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/sluice/sluice/internal/sealed"
 	"github.com/sluice/sluice/schema"
 )
 
@@ -31,6 +32,7 @@ type Call struct {
 // Frame is Sluice's record of where a call stands and what has run so far. A service that hands a call
 // on to one other service passes it along.
 type Frame interface {
+	sealed.Interface
 	// CallID is shared by all the steps and attempts of one call.
 	CallID() string
 	// IdempotencyKey is shared by all the attempts of this step to run the operation.
@@ -68,7 +70,8 @@ type Description struct {
 	Operations []*Operation
 	// Invoke is the operation that reaches every orchestration of a connector, or nil.
 	Invoke *Operation
-	// Parts are the services that this one is made of. A leaf has none.
+	// Parts are the services that this one is made of. A service that is not Sluice's own counts as a
+	// leaf, with or without them.
 	Parts []Part
 	// Recovers is set if this is a guard or facade or has one beneath it, here or in another gateway.
 	Recovers bool
@@ -104,9 +107,7 @@ type Operation struct {
 }
 
 // Wire holds what only the package of one wire format understands.
-type Wire interface {
-	Format() string
-}
+type Wire interface{ sealed.Interface }
 
 // Repeat says whether an operation may run again when it is unknown whether it ran. Greater is stricter.
 type Repeat int8

@@ -136,8 +136,10 @@ func (p *protocol) Reply(op *service.Operation, resp *transport.Response) (*serv
 		return nil, leaf.Unusable(resp, "the operation has output")
 	case err != nil:
 		return nil, leaf.Unusable(resp, "the reply is not SOAP: "+err.Error())
-	case env.First.Raw == "" && len(wire.Out.Type.Fields) > 0:
+	case !env.Answers(wire.Out) && env.First.Raw == "":
 		return nil, leaf.Unusable(resp, "the reply's Body is empty, but the operation has output")
+	case !env.Answers(wire.Out):
+		return nil, leaf.Unusable(resp, fmt.Sprintf("the reply is <%.80s>, not the operation's <%s>", env.First.Name.Local, wire.Out.First().Local))
 	}
 	return service.NewEncodedMessage(&envelope.Message{Envelope: env, Shape: wire.Out}), nil
 }

@@ -128,6 +128,7 @@ func (d *Document) readBody(style contract.Style, wrapper xml.Name, abstract, bo
 	}
 	if fields := b.Type.Fields; style == contract.RPC {
 		b.Wrapper = xml.Name{Space: cmp.Or(xmldoc.Attr(soapBody, "namespace"), wrapper.Space), Local: wrapper.Local}
+		b.RPC = true
 		for i := range fields {
 			fields[i].Nillable = fields[i].Nillable || b.Use == schema.Encoded
 		}

@@ -4,7 +4,6 @@ package attempt
 
 import (
 	"context"
-	"time"
 
 	"github.com/sluice/sluice/internal/run"
 	"github.com/sluice/sluice/service"
@@ -12,6 +11,7 @@ import (
 
 // loop is a guard or a facade.
 type loop struct {
+	run.Composite
 	description *service.Description
 	policy      policy
 	operations  map[string]*operation
@@ -38,7 +38,7 @@ func (l *loop) Call(ctx context.Context, call service.Call) (*service.Message, e
 	t := tally{policy: &l.policy, op: op, frame: frame, mode: call.Handling.Mode, retry: l.policy.retry(call.Handling)}
 	for i := 0; ; i = (i + 1) % len(op.members) {
 		if t.await(ctx, i) {
-			out, e := l.try(ctx, frame, op.members[i], call, t.retry)
+			out, e := l.try(ctx, &t, op.members[i], call)
 			if e == nil {
 				return out, nil
 			}
@@ -51,16 +51,18 @@ func (l *loop) Call(ctx context.Context, call service.Call) (*service.Message, e
 }
 
 // try makes one attempt on one member.
-func (l *loop) try(ctx context.Context, frame *run.Frame, member run.Target, call service.Call, retry int) (*service.Message, *service.Exception) {
-	watch := run.Watch{Handler: l.description.Name, Retry: retry}
-	now := time.Now()
-	if patience := l.policy.Timeout.Default; patience != service.NoTimeout {
-		watch.Patience = now.Add(patience)
+func (l *loop) try(ctx context.Context, t *tally, member run.Target, call service.Call) (*service.Message, *service.Exception) {
+	timeout := choose(l.policy.Timeout, call.Handling.Mode, call.Handling.Timeout)
+	watch := run.Watch{Handler: l.description.Name, Retry: t.retry, Patience: l.policy.Timeout.Default,
+		Once: t.op.repeat == service.Once && member.Operation.Repeat != service.Once}
+	if member.Description.Recovers {
+		// It gets to recover, so only a timeout that the config sets bounds it as a whole.
+		watch.Timeout, timeout = timeout, l.policy.written
 	}
-	if timeout := l.policy.timeout(call.Handling, member.Description); timeout != service.NoTimeout {
+	if timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, now.Add(timeout))
+		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	return member.Call(ctx, frame.Watched(watch), call.Input, call.Handling)
+	return member.Call(ctx, t.frame.Watched(watch), call.Input, call.Handling)
 }

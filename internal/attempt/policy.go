@@ -49,9 +49,9 @@ func (l *loop) add(first *service.Operation, members []service.Service) *service
 // policy is a service.Policy with its defaults filled in.
 type policy struct {
 	service.Ranges
-	timeoutSet bool
-	retryOn    []string
-	waits      service.Backoff
+	written time.Duration // the default timeout if the config sets one, else zero
+	retryOn []string
+	waits   service.Backoff
 }
 
 func resolve(p service.Policy, retry int) (policy, error) {
@@ -70,7 +70,7 @@ func resolve(p service.Policy, retry int) (policy, error) {
 		backoffErr = errors.New("base must lie between zero and max")
 	}
 	err := errors.Join(locate.Under(timeoutErr, "timeout"), locate.Under(retryErr, "retry"), locate.Under(backoffErr, "backoff"))
-	return policy{service.Ranges{Timeout: timeout, Retry: retries}, p.Timeout.Default != nil, slices.Clone(p.RetryOn), waits}, err
+	return policy{service.Ranges{Timeout: timeout, Retry: retries}, *cmp.Or(p.Timeout.Default, new(time.Duration)), slices.Clone(p.RetryOn), waits}, err
 }
 
 // settle fills in what a setting leaves out. What is written stands, and the rest gives way. A negative
@@ -101,18 +101,6 @@ func choose[T int | time.Duration](r service.Range[T], mode service.Mode, asked 
 }
 
 func (p *policy) retry(h service.Handling) int { return choose(p.Retry, h.Mode, h.Retries) }
-
-// timeout returns the time for one attempt on a member. One that recovers by itself is cut short only
-// by a timeout that the config sets.
-func (p *policy) timeout(h service.Handling, member *service.Description) time.Duration {
-	switch {
-	case !member.Recovers:
-		return choose(p.Timeout, h.Mode, h.Timeout)
-	case p.timeoutSet:
-		return p.Timeout.Default
-	}
-	return service.NoTimeout
-}
 
 // backoff returns the longest that the wait after n earlier ones may be.
 func (p *policy) backoff(n int) time.Duration {

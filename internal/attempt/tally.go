@@ -3,6 +3,7 @@ package attempt
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sluice/sluice/internal/run"
@@ -92,10 +93,6 @@ func (t *tally) note(i int, e *service.Exception) {
 	}
 	m.tried, m.notBefore = true, time.Now().Add(e.RetryAfter)
 	t.made, t.sends, t.skipped, t.last = t.made+1, t.sends+e.Attempts, 0, e
-	if t.op.repeat == service.Once && t.op.members[i].Operation.Repeat != service.Once {
-		marked := *e // one member's once holds for all
-		marked.Repeat, t.last = service.Once, &marked
-	}
 	if e.Outcome == service.Unknown && (t.doubt == nil || *t.doubt < t.last.Repeat) {
 		t.doubt = &t.last.Repeat
 	}
@@ -142,7 +139,7 @@ func (t *tally) exception(why reason) *service.Exception {
 		}
 		e.Outcome, e.Repeat = service.Unknown, *t.doubt
 	}
-	if why != passedBack && e.Outcome != service.Failed {
+	if why != passedBack && e.Outcome != service.Failed && !strings.HasSuffix(e.Cause, string(why)) { // a gateway behind may have said it
 		e.Stopped = string(why)
 	}
 	for i, m := range t.members {

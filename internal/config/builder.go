@@ -104,11 +104,11 @@ func (b *builder) define(name string, definition *node) service.Service {
 		s, err = b.rest(name, body)
 	case "guard":
 		if member := b.reference(long(body, "service")); member != nil {
-			s, err = guard.New(name, member, policy(body))
+			s, err = guard.New(name, member, b.policy(body))
 		}
 	case "facade":
 		if members, ok := b.members(long(body, "services")); ok {
-			s, err = facade.New(name, members, policy(body))
+			s, err = facade.New(name, members, b.policy(body))
 		}
 	default:
 		if def := b.connector(body); def != nil {
@@ -140,7 +140,10 @@ func (b *builder) members(list *node) ([]service.Service, bool) {
 // whole reports whether a list is there and has lost no item to an error.
 func (b *builder) whole(list *node) bool { return list != nil && !b.report.Refused(list, "") }
 
-func policy(body *node) service.Policy {
+func (b *builder) policy(body *node) service.Policy {
+	if n := long(body.Get("timeout"), "default"); value(n, parseCount) > 0 && value(n, parseCount) <= 60 {
+		b.report.Warn(n, fmt.Sprintf("a bare number is milliseconds; write %sms if that is meant, or else %[1]ss", n.Text))
+	}
 	backoff := body.Get("backoff")
 	return service.Policy{
 		Timeout: readSetting(body.Get("timeout"), parseTimeout),

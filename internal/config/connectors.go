@@ -37,6 +37,9 @@ func (b *builder) selector(body *node, signature connector.Signature) connector.
 	selector := connector.Selector{By: b.template(body.Get("by")), Signature: signature}
 	complete := body.Get("cases") != nil
 	for _, n := range body.Get("cases").All() {
+		if n.Key == "default" && body.Get("default") == nil {
+			b.report.Warn(n, `this case is for the value "default"; the step for all other values stands beside cases, not in it`)
+		}
 		step, ok := b.step(n)
 		selector.Cases, complete = append(selector.Cases, connector.Case{Value: n.Key, Step: step}), complete && ok
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/xml"
 	"sync"
 
+	"github.com/sluice/sluice/internal/sealed"
 	"github.com/sluice/sluice/schema"
 )
 
@@ -22,6 +23,7 @@ const (
 
 // Operation is an operation's spelling. It is the service.Wire of a SOAP leaf's operations.
 type Operation struct {
+	sealed.Seal
 	// Namespace is the target namespace of its WSDL.
 	Namespace string
 	Action    string
@@ -29,9 +31,6 @@ type Operation struct {
 	In, Out   *Body // Out is nil for a one-way operation
 	Faults    []Fault
 }
-
-// Format implements service.Wire.
-func (*Operation) Format() string { return "soap" }
 
 // Body is the shape of one message.
 type Body struct {
@@ -42,6 +41,8 @@ type Body struct {
 	// Parts are the WSDL message's: one for each field, or one for a document's wrapper.
 	Parts []Part
 	Use   schema.Use
+	// RPC means that Wrapper is made from the operation's name, and is in no schema.
+	RPC bool
 	// Header describes the declared SOAP headers as one record. It is nil if there are none.
 	Header *schema.Field
 

@@ -149,7 +149,7 @@ func (p *publisher) offer(o service.Offer, namespace string) *Offered {
 }
 
 func (b *Body) renamed(wrapper xml.Name, t *schema.Type) *Body {
-	c := &Body{Wrapper: wrapper, Type: t, Parts: b.Parts, Use: b.Use}
+	c := &Body{Wrapper: wrapper, Type: t, Parts: b.Parts, Use: b.Use, RPC: b.RPC}
 	if b.Header != nil {
 		c.SetHeaders(b.Header.Type.Fields)
 	}

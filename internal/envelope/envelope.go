@@ -48,6 +48,7 @@ type Envelope struct {
 	bodyAt      int
 	firstAt     int
 	firstInside xml.Name // the name of First's first child
+	siblings    bool     // First has some
 	parts       parts
 }
 
@@ -111,8 +112,8 @@ func (e *Envelope) scanBody(s *xmlscan.Scanner) {
 			}
 		}
 		e.First = s.Since(first)
-		for s.Child() {
-			s.Skip()
+		for ; s.Child(); s.Skip() {
+			e.siblings = true
 		}
 	}
 	e.Body = s.Since(body)
@@ -125,9 +126,6 @@ func (e *Envelope) Action(h http.Header) string {
 	}
 	return strings.Trim(h.Get("Soapaction"), `" `)
 }
-
-// Text returns the envelope as UTF-8 XML.
-func (e *Envelope) Text() string { return e.text }
 
 // MustUnderstand returns the first header that is meant for this node and may not be ignored, unless
 // understood accepts it.

@@ -3,6 +3,7 @@ package envelope
 import (
 	"encoding/xml"
 	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/internal/contract"
 	"github.com/sluice/sluice/internal/xmlscan"
@@ -10,6 +11,8 @@ import (
 	"github.com/sluice/sluice/schema"
 	"github.com/sluice/sluice/service"
 )
+
+const maxReferentBindings = 4 << 20
 
 // Message is an envelope whose shape is known. It is the service.Body of everything that came as SOAP.
 type Message struct {
@@ -34,7 +37,7 @@ func (m *Message) read() (schema.Value, error) {
 	var err error
 	if m.Shape.Wrapper.Local == "" {
 		v, err = m.Shape.Type.DecodeXML(e.source(e.Body, m.Shape.Use))
-		v = dropAttributes(v, e.Body)
+		v = dropAttributes(v, m.Shape.Type, e.Body)
 	} else if e.First.Raw != "" {
 		v, err = m.Shape.Type.DecodeXML(e.source(e.First, m.Shape.Use))
 	}
@@ -43,6 +46,7 @@ func (m *Message) read() (schema.Value, error) {
 	} else if v.Kind() != schema.Record {
 		v = schema.RecordValue()
 	}
+	v = m.returned(v)
 	var headers []schema.Member
 	for _, h := range e.Headers {
 		if f := m.Shape.DeclaredHeader(h.Name); f != nil && !slices.ContainsFunc(headers, func(m schema.Member) bool { return m.Name == f.Name }) {
@@ -56,14 +60,44 @@ func (m *Message) read() (schema.Value, error) {
 	if headers != nil {
 		v = v.With(m.Shape.Header.Name, schema.RecordValue(headers...))
 	}
-	return v.With(attachmentsMember, e.parts.value()), nil
+	return v.With(attachmentsMember, e.attachments()), nil
 }
 
 // dropAttributes takes the SOAP Body's own attributes, such as a signature's Id, out of its value.
-func dropAttributes(v schema.Value, body xmlscan.Element) schema.Value {
+func dropAttributes(v schema.Value, t *schema.Type, body xmlscan.Element) schema.Value {
 	for _, a := range body.Open().Attrs {
-		if _, isElement := body.Child(a.Name.Local); !isElement {
-			v = v.With(a.Name.Local, schema.Value{})
+		if name := a.Name.Local; t.Field(name) == nil {
+			v = v.With(name, schema.Value{})
+		} else if t.Field(name+"_") == nil {
+			v = v.With(name+"_", schema.Value{})
+		}
+	}
+	return v
+}
+
+// Answers reports whether the envelope is a reply of the shape, and not some other message. Servers get
+// namespaces and the names of wrappers wrong, so it asks only for something of the shape.
+func (e *Envelope) Answers(shape *contract.Body) bool {
+	name := e.First.Name.Local
+	declares := func(local string) bool {
+		return slices.ContainsFunc(shape.Type.Fields, func(f schema.Field) bool { return f.XMLName().Local == local })
+	}
+	switch {
+	case name == "":
+		return len(shape.Type.Fields) == 0
+	case shape.Wrapper.Local == "":
+		return declares(name) || len(shape.Type.Fields) == 0
+	}
+	return name == shape.Wrapper.Local || declares(e.firstInside.Local) || shape.RPC && strings.HasSuffix(name, "Response")
+}
+
+// returned gives an rpc reply's only value the name of its only part. SOAP leaves that accessor's name open.
+func (m *Message) returned(v schema.Value) schema.Value {
+	if fields := m.Shape.Type.Fields; m.Shape.RPC && !m.request && len(fields) == 1 && v.Len() == 1 && v.Get(fields[0].Name).Kind() == schema.Absent {
+		if accessor, ok := m.Envelope.First.Child(m.Envelope.firstInside.Local); ok {
+			if typed, err := fields[0].Type.DecodeXML(m.Envelope.source(accessor, m.Shape.Use)); err == nil {
+				return schema.RecordValue(schema.Member{Name: fields[0].Name, Value: typed})
+			}
 		}
 	}
 	return v
@@ -96,6 +130,7 @@ func (e *Envelope) referents() map[string]schema.XML {
 	}
 	targets := map[string]schema.XML{}
 	var open []candidate
+	bindings := 0 // each target may hold a scope of its own
 	for s := xmlscan.New(e.text, nil); ; {
 		switch s.Next() {
 		case xmlscan.Done:
@@ -109,6 +144,9 @@ func (e *Envelope) referents() map[string]schema.XML {
 		case xmlscan.End:
 			if c := open[len(open)-1]; c.id != "" {
 				element := s.Since(c.mark)
+				if bindings += 1 + len(element.Scope); bindings > maxReferentBindings {
+					return targets
+				}
 				targets[c.id] = schema.XML{Text: element.Raw, Namespaces: element.Scope}
 			}
 			open = open[:len(open)-1]

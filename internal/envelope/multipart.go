@@ -87,13 +87,16 @@ func (p parts) find(href string) (string, bool) {
 	return "", false
 }
 
-// value returns the attachmentsMember, which is absent if the XML holds everything.
-func (p parts) value() schema.Value {
-	if p.xop || len(p.attachments) == 0 {
+// HasAttachments reports whether something travels beside the envelope that is not part of its XML.
+func (e *Envelope) HasAttachments() bool { return !e.parts.xop && len(e.parts.attachments) > 0 }
+
+// attachments returns the attachmentsMember, which is absent if the XML holds everything.
+func (e *Envelope) attachments() schema.Value {
+	if !e.HasAttachments() {
 		return schema.Value{}
 	}
 	var items []schema.Value
-	for _, a := range p.attachments {
+	for _, a := range e.parts.attachments {
 		items = append(items, schema.RecordValue(
 			schema.Member{Name: "id", Value: schema.StringValue(a.id())},
 			schema.Member{Name: "contentType", Value: schema.StringValue(a.header.Get("Content-Type"))},
@@ -102,7 +105,7 @@ func (p parts) value() schema.Value {
 	return schema.ListValue(items...)
 }
 
-// partsOf is the reverse of value.
+// partsOf is the reverse of attachments.
 func partsOf(v schema.Value) (p parts) {
 	for item := range v.Items() {
 		id, contentType := item.Get("id").Text(), cmp.Or(item.Get("contentType").Text(), "application/octet-stream")

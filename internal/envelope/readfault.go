@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/contract"
+	"github.com/sluice/sluice/internal/sealed"
 	"github.com/sluice/sluice/internal/xmldoc"
 	"github.com/sluice/sluice/internal/xmlscan"
 	"github.com/sluice/sluice/schema"
@@ -23,6 +24,7 @@ const (
 
 // fault is a SOAP Fault of either version. It is the Wire of a service.FaultInfo.
 type fault struct {
+	sealed.Seal
 	class string
 	// subcodes are the more specific codes, the most specific last.
 	subcodes []xml.Name
@@ -35,8 +37,6 @@ type fault struct {
 	wrapped bool
 	source  *Envelope
 }
-
-func (*fault) Format() string { return "soap" }
 
 // Fault returns the exception that the envelope's SOAP Fault stands for, or nil if it has none. declared
 // are the detail elements whose types are known.

@@ -3,9 +3,11 @@ package envelope
 import (
 	"encoding/xml"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/internal/contract"
+	"github.com/sluice/sluice/internal/xmldoc"
 	"github.com/sluice/sluice/internal/xmlscan"
 	"github.com/sluice/sluice/schema"
 	"github.com/sluice/sluice/service"
@@ -15,6 +17,9 @@ import (
 // or op_RT becomes that of op by cutting and renaming, with no decoding.
 func (e *Envelope) Request(o *contract.Offered) (service.Call, error) {
 	call := service.Call{Operation: o.Operation.Name}
+	if err := e.checkSiblings(o.Spelling.In); err != nil {
+		return call, err
+	}
 	if o.Spelling != o.Base {
 		wrapper := e.First.Tag()
 		handling, err := e.takeHandling(o, &wrapper)
@@ -27,10 +32,42 @@ func (e *Envelope) Request(o *contract.Offered) (service.Call, error) {
 			e = e.replaceFirst(wrapper.Element())
 		} else if e, err = e.unwrapped(wrapper); err != nil {
 			return call, err
+		} else if err := e.checkSiblings(o.Base.In); err != nil {
+			return call, err
+		} else if first := o.Base.In.First(); e.First.Name != first {
+			return call, fmt.Errorf("%s must begin with the element %s", o.Name, xmldoc.Describe(first))
 		}
 	}
 	call.Input = service.NewEncodedMessage(&Message{Envelope: e, Shape: o.Base.In, request: true})
 	return call, nil
+}
+
+// checkSiblings refuses a Body that has more than the operation's message. It would be passed on, and a
+// second operation in it would escape the first one's exposure and marks.
+func (e *Envelope) checkSiblings(shape *contract.Body) error {
+	if !e.siblings {
+		return nil
+	}
+	s := e.Body.Open()
+	seen := map[string]bool{e.First.Name.Local: true}
+	s.Child()
+	for s.Skip(); s.Child(); s.Skip() {
+		name := s.Name.Local
+		referent := shape.Use == schema.Encoded && slices.ContainsFunc(s.Attrs, func(a xmlscan.Attr) bool { return a.Name.Local == "id" })
+		parts := 0
+		for i := 0; shape.Wrapper.Local == "" && i < len(shape.Type.Fields); i++ {
+			if shape.Type.Fields[i].XMLName().Local == name {
+				parts++
+			}
+		}
+		if !referent && (parts == 0 || parts == 1 && seen[name]) {
+			return fmt.Errorf("the Body has the element <%.80s>, which is no part of the operation's message", name)
+		}
+		if parts > 0 {
+			seen[name] = true
+		}
+	}
+	return nil
 }
 
 // takeHandling cuts op_RT's own two inputs out of the wrapper, and returns them as a record.
@@ -78,6 +115,6 @@ func (e *Envelope) unwrapped(wrapper xmlscan.Tag) (*Envelope, error) {
 		children = append(children, s.Capture().Tag().Element())
 	}
 	unwrapped := e.replaceFirst(children...)
-	unwrapped.firstInside = xml.Name{}
+	unwrapped.firstInside, unwrapped.siblings = xml.Name{}, e.siblings || len(children) > 1
 	return unwrapped, nil
 }

@@ -19,6 +19,8 @@ import (
 
 var (
 	plainPath = regexp.MustCompile(`^[\pL_][\pL\pN_]*(\.[\pL_][\pL\pN_]*)*$`)
+	// code matches what CEL would read as a number or a subtraction, and nobody means as one.
+	code = regexp.MustCompile(`^(0\d+|\d{4}-\d\d-\d\d)$`)
 	// CEL reserves words that services use as field names, above all "return".
 	stringOrReserved = regexp.MustCompile(`(?s)"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|[.\w]+`)
 	reserved         = strings.Fields("as break const continue else for function if import let loop package namespace return var void while")
@@ -34,6 +36,9 @@ func Parse(source string) (connector.Expression, error) {
 	if plainPath.MatchString(source) && source != "true" && source != "false" && source != "null" {
 		return connector.Path(strings.Split(source, ".")), nil
 	}
+	if code.MatchString(source) {
+		return asWritten(source), nil
+	}
 	if source == "" {
 		return nil, errors.New(`the expression is empty; the empty text is "''"`)
 	}
@@ -46,6 +51,21 @@ func Parse(source string) (connector.Expression, error) {
 	}))
 	_, err := e.parse()
 	return e, err
+}
+
+// asWritten is a date, or digits with a leading zero. It is text, unless it is for a number.
+type asWritten string
+
+func (w asWritten) Compile(scope connector.Scope, want *schema.Field) (connector.Program, error) {
+	t := schema.Builtin("string")
+	if want != nil && want.Type.Kind >= schema.Integer && want.Type.Kind <= schema.Float {
+		t = want.Type
+	}
+	v, err := t.Parse(string(w))
+	if err != nil {
+		return connector.Program{}, err
+	}
+	return connector.Constant(t, v).Compile(scope, want)
 }
 
 // unmask returns the reserved word that Parse wrote as name, or name itself.

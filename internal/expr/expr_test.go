@@ -65,6 +65,8 @@ func evaluate(t *testing.T, source string) (string, error) {
 
 func TestValues(t *testing.T) {
 	for source, want := range map[string]string{
+		"0042":                                 `"0042"`,
+		"2024-01-15":                           `"2024-01-15"`,
 		"0.1 + 0.2":                            "0.3",
 		"-0.10 - -1.5e1":                       "14.90",
 		"'é' == 'é' ? 0.25 : 1":                "0.25",

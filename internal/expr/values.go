@@ -26,6 +26,8 @@ func toCEL(name string, f *schema.Field, v schema.Value) ref.Val {
 		return absentRecord{record{t: f.Type}, name}
 	case kind == schema.Absent && !f.Repeated:
 		return absent(name)
+	case kind == schema.Null && !f.Nillable && !f.Optional && f.Type.Kind != schema.Any:
+		return types.NewErr("%s should be %s, but is null", name, f.Type)
 	case kind == schema.Null:
 		return types.NullValue
 	case kind == schema.Absent, kind == schema.List:

@@ -28,9 +28,11 @@ type Endpoint struct {
 // ParseURL reads the address of an endpoint.
 func ParseURL(text string) (*url.URL, error) {
 	u, err := url.Parse(strings.TrimSpace(text))
-	if err != nil {
+	if !xmldoc.IsURL(strings.TrimSpace(text)) {
+		return nil, fmt.Errorf("%q is no URL: it must begin with http:// or https://", text[strings.LastIndexByte(text, '@')+1:])
+	} else if err != nil {
 		return nil, fmt.Errorf("the URL is not valid: %w", errors.Unwrap(err))
-	} else if u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+	} else if u.Hostname() == "" {
 		return nil, fmt.Errorf("%q is no URL of the form http://HOST/PATH or https://HOST/PATH", xmldoc.Show(text))
 	}
 	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")

@@ -8,8 +8,8 @@ import (
 	"github.com/sluice/sluice/service"
 )
 
-// Effects are all that a call does to, or learns from, the world. The services above them are
-// deterministic, so a call can be replayed from a record of these.
+// Effects are what a call does to the world. Guards, facades and connectors send and wait through
+// nothing else.
 type Effects interface {
 	// Send calls a leaf.
 	Send(ctx context.Context, leaf service.Service, call service.Call) (*service.Message, error)

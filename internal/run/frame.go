@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sluice/sluice/internal/sealed"
 	"github.com/sluice/sluice/service"
 )
 
@@ -47,6 +48,7 @@ type record struct {
 
 // Frame is the call as one service sees it.
 type Frame struct {
+	sealed.Seal
 	*record
 	parent *Frame
 	path   string
@@ -59,9 +61,13 @@ type Frame struct {
 type Watch struct {
 	Handler string // the nearest one; empty if there is none
 	Retry   int    // the largest
-	// Patience is when the nearest one's configured timeout ends. An earlier timeout says nothing about
-	// a leaf. Zero means never.
-	Patience time.Time
+	// Patience is the nearest one's configured timeout. A send that had less says nothing about its leaf
+	// by timing out.
+	Patience time.Duration
+	// Timeout, if above zero, bounds each send that has no guard or facade of its own further down.
+	Timeout time.Duration
+	// Once means that a facade has another member that marks the operation once, which holds for all.
+	Once bool
 }
 
 // Begin starts a call.
@@ -96,7 +102,7 @@ func (f *Frame) Step(name string) *Frame {
 
 // Watched returns the frame of one attempt by a guard or facade.
 func (f *Frame) Watched(w Watch) *Frame {
-	w.Retry = max(w.Retry, f.watch.Retry)
+	w.Retry, w.Once = max(w.Retry, f.watch.Retry), w.Once || f.watch.Once
 	return &Frame{record: f.record, parent: f, path: f.path, watch: w}
 }
 

@@ -56,12 +56,12 @@ func (l *ledger) update(k entryKey, change func(*entry)) {
 }
 
 // spent reports whether the service may not be tried again at this step.
-func (f *Frame) spent(d *service.Description) bool {
+func (f *Frame) spent(t Target) bool {
 	if f.watch.Handler == "" {
 		return false
 	}
-	e := f.ledger.get(entryKey{f.path, d})
-	if e.exhausted || len(d.Parts) > 0 {
+	e := f.ledger.get(entryKey{f.path, t.Description})
+	if e.exhausted || t.composite {
 		return e.exhausted
 	}
 	return e.sends > 0 && (f.Allowance.Single || f.Allowance.Used+e.sends > f.watch.Retry)
@@ -82,6 +82,13 @@ func (f *Frame) count(leaf *service.Description) (number int) {
 		f.ledger.update(entryKey{f.path, nil}, func(e *entry) { e.sends++; number = e.sends })
 	}
 	return number
+}
+
+// Recount corrects the call's total for a leaf that made more or fewer than the one send.
+func (f *Frame) Recount(by int) {
+	f.ledger.mu.Lock()
+	defer f.ledger.mu.Unlock()
+	f.ledger.total += by
 }
 
 // Exhaust records that a guard or facade has used up its retries on the service at this step.

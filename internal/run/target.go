@@ -2,23 +2,32 @@ package run
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
-	"github.com/sluice/sluice/internal/suggest"
+	"github.com/sluice/sluice/internal/breaker"
+	"github.com/sluice/sluice/schema"
 	"github.com/sluice/sluice/service"
 )
+
+// Composite is embedded in the services that reach their parts only through a Target. Any other service
+// is a leaf: what it does inside is not seen, so it is the one whose sends and effects are counted.
+type Composite struct{}
+
+func (Composite) composite() {}
 
 // Target is one operation of one service. It is the only way in which Sluice calls a service.
 type Target struct {
 	Service     service.Service
 	Description *service.Description
 	Operation   *service.Operation
+	composite   bool
 }
 
 // NewTarget returns the target for an operation of the service.
-func NewTarget(s service.Service, op *service.Operation) Target { return Target{s, s.Describe(), op} }
+func NewTarget(s service.Service, op *service.Operation) Target {
+	_, composite := s.(interface{ composite() })
+	return Target{s, s.Describe(), op, composite}
+}
 
 // Call calls the target in the frame. A call of a leaf is counted, and passes its breaker if a guard or
 // facade is above.
@@ -27,17 +36,18 @@ func (t Target) Call(ctx context.Context, f *Frame, input *service.Message, h se
 	switch {
 	case ctx.Err() != nil:
 		return nil, t.own(Interrupted(ctx, service.NotExecuted))
-	case f.spent(t.Description):
+	case f.spent(t):
 		e := t.refusal("it has had all its attempts")
 		e.Exhausted = true
 		return nil, e
-	case len(t.Description.Parts) > 0:
+	case t.composite:
 		out, err := t.Service.Call(ctx, call)
 		return out, t.exception(ctx, err)
 	}
-	health := service.Inconclusive
-	if b := t.Description.Breaker; b != nil && f.watch.Handler != "" && h.Mode != service.Unhandled {
-		report, ok := b.Allow()
+	watched := f.watch.Handler != "" && h.Mode != service.Unhandled
+	health := breaker.Inconclusive
+	if b := t.Description.Breaker; b != nil && watched {
+		report, ok := breaker.Allow(b)
 		if !ok {
 			e := t.refusal("its breaker is open")
 			t.observe(f, 0, 0, e)
@@ -45,23 +55,31 @@ func (t Target) Call(ctx context.Context, f *Frame, input *service.Message, h se
 		}
 		defer func() { report(health) }()
 	}
-	out, e := t.send(ctx, f, call)
-	health = f.judge(ctx, h, e)
+	if watched && f.watch.Timeout > 0 && !t.Description.Recovers {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, f.watch.Timeout)
+		defer cancel()
+	}
+	began := time.Now()
+	out, e := t.send(ctx, f, call, began)
+	health = f.judge(ctx, h, e, began)
 	return out, e
 }
 
-func (t Target) send(ctx context.Context, f *Frame, call service.Call) (*service.Message, *service.Exception) {
+func (t Target) send(ctx context.Context, f *Frame, call service.Call, began time.Time) (*service.Message, *service.Exception) {
 	number := f.count(t.Description)
-	var began time.Time
-	if f.Observe != nil {
-		began = time.Now()
-	}
 	out, err := f.effects.Send(ctx, t.Service, call)
 	e := t.exception(ctx, err)
-	if e != nil {
-		e = t.own(e)
+	switch {
+	case e != nil && e.Attempts == 0 && e.Fault != nil && e.Fault.Code == service.CodeInput:
+		f.Recount(-1) // the leaf would not send it
+		return nil, t.own(e)
+	case e != nil:
+		if e = t.own(e); f.watch.Once {
+			e.Repeat = service.Once
+		}
 		e.Attempts = max(e.Attempts, 1)
-	} else if t.Operation.Repeat != service.Idempotent {
+	case t.Operation.Repeat != service.Idempotent:
 		f.markChanged()
 	}
 	if f.Observe != nil {
@@ -73,28 +91,32 @@ func (t Target) send(ctx context.Context, f *Frame, call service.Call) (*service
 // Margin is the most by which a gateway behind a leaf is told to give up before the sender does.
 const Margin = 100 * time.Millisecond
 
-// judge says what a send tells of its leaf. A Fault is an answer; a caller that left or was impatient
-// tells nothing.
-func (f *Frame) judge(ctx context.Context, h service.Handling, e *service.Exception) service.Health {
-	var gaveUp time.Time
+// judge says what a send tells of its leaf. A Fault is an answer; a caller that left or was impatient,
+// or an earlier step that used up the time, tells nothing.
+func (f *Frame) judge(ctx context.Context, h service.Handling, e *service.Exception, began time.Time) breaker.Health {
+	var had time.Duration
 	switch deadline, limited := ctx.Deadline(); {
+	case e != nil && e.Attempts == 0:
+		return breaker.Inconclusive
 	case e == nil, e.Kind == service.Fault:
-		return service.Healthy
+		return breaker.Healthy
 	case ctx.Err() == context.Canceled:
-		return service.Inconclusive
+		return breaker.Inconclusive
 	case e.Kind != service.Timeout:
-		return service.Failing
+		return breaker.Failing
 	case limited && time.Until(deadline) <= Margin:
-		gaveUp = deadline
+		had = deadline.Sub(began)
 	case h.Timeout != nil: // a gateway behind may have applied it
-		gaveUp = time.Now()
+		had = time.Since(began)
 	default:
-		return service.Failing
+		return breaker.Failing
 	}
-	if f.watch.Patience.IsZero() || gaveUp.Before(f.watch.Patience) {
-		return service.Inconclusive
+	// The attempt's clock starts a little before the send does.
+	patience := f.watch.Patience
+	if patience <= 0 || had < patience-patience/10 || h.Timeout != nil && *h.Timeout < patience && had <= *h.Timeout {
+		return breaker.Inconclusive
 	}
-	return service.Failing
+	return breaker.Failing
 }
 
 func (t Target) observe(f *Frame, number int, took time.Duration, e *service.Exception) {
@@ -103,83 +125,13 @@ func (t Target) observe(f *Frame, number int, took time.Duration, e *service.Exc
 	}
 }
 
-func (t Target) refusal(cause string) *service.Exception {
-	return t.own(&service.Exception{Kind: service.Unavailability, Outcome: service.NotExecuted, Cause: cause})
-}
-
-// own returns a copy of the exception that says where it arose and how that operation is marked.
-func (t Target) own(e *service.Exception) *service.Exception {
-	c := *e
-	if c.Service == "" {
-		c.Service, c.Operation = t.Description.Name, t.Operation.Name
+// Decode returns a reply's fields.
+func Decode(name string, op *service.Operation, out *service.Message) (schema.Value, *service.Exception) {
+	v, err := out.Value()
+	if err != nil {
+		return v, Unreadable(name, op, err)
+	} else if v.Kind() != schema.Record {
+		v = schema.RecordValue()
 	}
-	if c.Kind == service.Fault && c.Fault == nil {
-		c.Fault = &service.FaultInfo{Code: "Server"}
-	}
-	if c.Outcome == "" && c.Kind == service.Fault {
-		c.Outcome = service.Failed
-	} else if c.Outcome == "" {
-		c.Outcome = service.Unknown
-	}
-	if c.Repeat != service.Once { // a gateway behind the leaf may know better than its config
-		c.Repeat = t.Operation.Repeat
-	}
-	return &c
-}
-
-// exception makes an exception of any error that a service returned.
-func (t Target) exception(ctx context.Context, err error) *service.Exception {
-	if err == nil {
-		return nil
-	}
-	if e, ok := errors.AsType[*service.Exception](err); ok {
-		return e
-	}
-	e := &service.Exception{Kind: service.Unavailability, Outcome: service.Unknown, Cause: "the service failed"}
-	if ctx.Err() != nil {
-		e = Interrupted(ctx, service.Unknown)
-	}
-	e.Err = err
-	return t.own(e)
-}
-
-// Interrupted returns the exception for a context that has ended.
-func Interrupted(ctx context.Context, outcome service.Outcome) *service.Exception {
-	e := &service.Exception{Kind: service.Timeout, Outcome: outcome, Cause: "no complete reply in time", Err: ctx.Err()}
-	if ctx.Err() == context.Canceled {
-		e.Kind, e.Cause = service.Unavailability, "the call was cancelled"
-	} else if outcome == service.NotExecuted {
-		e.Cause = "the time ran out before the request was sent"
-	}
-	return e
-}
-
-// Result turns a Target's results into those of Service.Call, where a nil exception must be a nil error.
-func Result(out *service.Message, e *service.Exception) (*service.Message, error) {
-	if e != nil {
-		return nil, e
-	}
-	return out, nil
-}
-
-// Reject returns the sender's fault for a request that Sluice will not pass on.
-func Reject(name, operation, code string, cause error) *service.Exception {
-	outcome := service.Failed
-	if code == service.CodeInput {
-		outcome = service.NotExecuted
-	}
-	return &service.Exception{Kind: service.Fault, Outcome: outcome, Service: name, Operation: operation,
-		Cause: cause.Error(), Fault: &service.FaultInfo{Code: code, Sender: true}}
-}
-
-// NoOperation returns the sender's fault for a call of an operation that the service lacks.
-func NoOperation(d *service.Description, name string) *service.Exception {
-	return Reject(d.Name, "", service.CodeInput,
-		fmt.Errorf("%s has no operation %s%s", d.Name, suggest.Quote(name), suggest.Hint(name, d.OperationNames())))
-}
-
-// Unreadable returns the exception for a reply that arrived but could not be decoded.
-func Unreadable(name, operation string, cause error) *service.Exception {
-	return &service.Exception{Kind: service.Unavailability, Outcome: service.Unknown, Service: name, Operation: operation,
-		Attempts: 1, Cause: "the reply cannot be read: " + cause.Error()}
+	return v, nil
 }

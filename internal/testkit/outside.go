@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+	"time"
 )
 
 // Missing skips the test for want of something outside the module. In CI it fails it.
@@ -66,4 +67,11 @@ func NoFetch(t testing.TB) func(context.Context, string) ([]byte, string, error)
 		t.Fatalf("loading needs %s", url)
 		return nil, "", errors.ErrUnsupported
 	}
+}
+
+// Patience returns a channel that is closed long after anything that a test waits for should have happened.
+func Patience(t testing.TB) <-chan struct{} {
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	t.Cleanup(cancel)
+	return ctx.Done()
 }

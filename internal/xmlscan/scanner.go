@@ -15,11 +15,14 @@ const (
 	XSD = "http://www.w3.org/2001/XMLSchema"
 )
 
-// These bounds keep the work per byte constant, whatever the input.
+// These bounds keep the work linear in the input.
 const (
 	maxDepth      = 512
 	maxAttributes = 512
-	maxBindings   = 1024
+	maxBindings   = 256
+	// An element that is cut out takes the declarations in scope with it, so their size is bounded too.
+	maxBindingSize = 512
+	maxScopeSize   = 16 << 10
 )
 
 // Token is what Next found.
@@ -50,14 +53,15 @@ type Scanner struct {
 	Text  string   // of a Text, with references resolved
 	From  int      // the offset at which the token begins
 
-	src      string
-	pos      int
-	open     []frame
-	bindings []Binding
-	marked   []Binding // the scope of the last Mark, which siblings share
-	empty    bool      // the last Start closed itself
-	rooted   bool
-	err      error
+	src       string
+	pos       int
+	open      []frame
+	bindings  []Binding
+	marked    []Binding // the scope of the last Mark, which siblings share
+	empty     bool      // the last Start closed itself
+	inherited bool      // the document was cut out of another
+	rooted    bool
+	err       error
 
 	openRoom    [8]frame
 	bindingRoom [8]Binding
@@ -72,7 +76,7 @@ type frame struct {
 
 // New returns a scanner of the UTF-8 document src, inside which the bindings of scope hold.
 func New(src string, scope []Binding) *Scanner {
-	s := &Scanner{src: src}
+	s := &Scanner{src: src, inherited: scope != nil}
 	s.open, s.Attrs = s.openRoom[:0], s.attrRoom[:0]
 	s.bindings = append(s.bindingRoom[:0], scope...)
 	return s
@@ -119,6 +123,9 @@ func (s *Scanner) Next() Token {
 	}
 	return Done
 }
+
+// Stop ends the scan: Next finds nothing more.
+func (s *Scanner) Stop() { s.fail("the scan was stopped") }
 
 // Child advances to the Start of the current element's next child. At its End it reports false.
 func (s *Scanner) Child() bool {

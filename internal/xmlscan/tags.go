@@ -77,14 +77,19 @@ func (s *Scanner) attribute(outside int) {
 }
 
 func (s *Scanner) declare(b Binding, outside int) {
-	for _, other := range s.bindings[outside:] {
-		if other.Prefix == b.Prefix {
+	size := len(b.Prefix) + len(b.URI)
+	total := size
+	for i, other := range s.bindings {
+		if total += len(other.Prefix) + len(other.URI); i >= outside && other.Prefix == b.Prefix {
 			s.fail("the prefix %.80q is declared twice on one element", b.Prefix)
 		}
 	}
 	switch {
 	case b.Prefix == "xmlns", (b.Prefix == "xml") != (b.URI == XML), b.Prefix != "" && b.URI == "":
 		s.fail("the prefix %.80q cannot be bound to %.80q", b.Prefix, b.URI)
+	case s.inherited: // they were checked where they were written, and may be declared again here
+	case size > maxBindingSize, total > maxScopeSize:
+		s.fail("a namespace declaration has more than %d bytes, or those in scope more than %d", maxBindingSize, maxScopeSize)
 	case len(s.bindings) >= maxBindings:
 		s.fail("more than %d namespace declarations are in scope", maxBindings)
 	}
