@@ -3,6 +3,7 @@ package openapi
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/getkin/kin-openapi/openapi3"
@@ -25,7 +27,12 @@ import (
 
 const bodyField = "body"
 
-var nonWord = regexp.MustCompile(`[^\pL\pN_-]+`)
+var (
+	nonWord     = regexp.MustCompile(`[^\pL\pN_-]+`)
+	jsonStart   = regexp.MustCompile(`^\s*(\{|//|/\*)`)
+	yamlSpacing = regexp.MustCompile(`(?m)^ *[\t\x{a0}]\s*\S|:\x{a0}`)
+	jsonString  = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+)
 
 // API is what a REST leaf needs of an OpenAPI document.
 type API struct {
@@ -44,6 +51,7 @@ func Read(ctx context.Context, location string, fetch xmldoc.Fetcher) (*API, err
 	if !xmldoc.IsURL(location) {
 		root, err = &url.URL{Path: filepath.ToSlash(location)}, nil
 	}
+	var last string // the text that the loader was given last, which is the one that a syntax error is in
 	loader := &openapi3.Loader{Context: ctx, IncludeOrigin: true, ReadFromURIFunc: func(_ *openapi3.Loader, u *url.URL) (data []byte, err error) {
 		switch {
 		case xmldoc.IsURL(u.String()):
@@ -53,7 +61,16 @@ func Read(ctx context.Context, location string, fetch xmldoc.Fetcher) (*API, err
 		default:
 			data, err = os.ReadFile(filepath.FromSlash(u.Path))
 		}
-		return []byte(yamltree.Decode(data)), err
+		last = yamltree.Decode(data)
+		if text := strings.TrimSpace(last); err == nil && text == "" {
+			err = errors.New("it is empty")
+		} else if err == nil && text[0] == '<' {
+			err = errors.New("it is an HTML page or XML, not YAML or JSON")
+		}
+		if err != nil && u.String() != root.String() {
+			err = fmt.Errorf("%s: %w", u.Redacted(), err)
+		}
+		return asYAML(last), err
 	}}
 	var doc *openapi3.T
 	if err == nil {
@@ -63,7 +80,7 @@ func Read(ctx context.Context, location string, fetch xmldoc.Fetcher) (*API, err
 		err = errors.New("it is not OpenAPI 3.0 or 3.1; convert a Swagger 2.0 document first")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", xmldoc.Show(location), err)
+		return nil, fmt.Errorf("%s: %w", xmldoc.Show(location), explain(err, last))
 	}
 	api := &API{URL: server(doc, root)}
 	r := typeReader{made: map[variant]*schema.Type{}}
@@ -74,6 +91,32 @@ func Read(ctx context.Context, location string, fetch xmldoc.Fetcher) (*API, err
 		}
 	}
 	return api, nil
+}
+
+// explain adds to the loader's error what is wrong with the text but hard to see in it.
+func explain(err error, text string) error {
+	line := func(offset int) int { return 1 + strings.Count(text[:offset], "\n") }
+	syntax, invalid := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage)))
+	switch place := yamlSpacing.FindStringIndex(text); {
+	case invalid && jsonStart.MatchString(text):
+		return fmt.Errorf("%w; as JSON, line %d has an error: %v", err, line(int(syntax.Offset)), syntax)
+	case invalid && place != nil:
+		return fmt.Errorf("%w; line %d has a tab or a no-break space where YAML needs a space", err, line(place[0]))
+	}
+	return err
+}
+
+// asYAML respells the strings of a JSON text. The loader knows the order of members only if it can read
+// a document as YAML, which has neither JSON's surrogate pairs nor all of its unescaped characters.
+func asYAML(text string) []byte {
+	if !json.Valid([]byte(text)) {
+		return []byte(text)
+	}
+	return jsonString.ReplaceAllFunc([]byte(strings.TrimSpace(text)), func(literal []byte) []byte {
+		var s string
+		json.Unmarshal(literal, &s) // the JSON is valid
+		return strconv.AppendQuote(nil, s)
+	})
 }
 
 // inOrder returns a map's keys in the order of the document.
@@ -214,13 +257,15 @@ func (r typeReader) reply(op *rest.Operation, responses *openapi3.Responses) err
 	if len(statuses) == 0 && responses.Default() != nil {
 		statuses = []string{"default"}
 	}
+	op.MayBeEmpty = slices.ContainsFunc(statuses, func(status string) bool { return len(responses.Value(status).Value.Content) == 0 })
 	var other []string
 	for _, status := range statuses {
 		c := responses.Value(status).Value.Content
-		if _, media := jsonOf(c); len(c) == 0 {
-			op.MayBeEmpty = true
-		} else if op.Output == nil && media != nil {
-			op.Output = r.whole(media.Schema, true)
+		if _, media := jsonOf(c); op.Output == nil && media != nil {
+			if op.Output = r.whole(media.Schema, true); op.MayBeEmpty && op.Output.Kind == schema.Record {
+				// An empty success has none of the members, so here they are only one alternative.
+				op.Output = r.record(&openapi3.Schema{AnyOf: openapi3.SchemaRefs{media.Schema}}, true)
+			}
 		} else if op.Output == nil && c["text/plain"] != nil {
 			op.Output = schema.Builtin("string")
 		} else {

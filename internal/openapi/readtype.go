@@ -3,9 +3,10 @@ package openapi
 import (
 	"cmp"
 	"encoding/xml"
-	"fmt"
+	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/getkin/kin-openapi/openapi3"
 
@@ -59,7 +60,13 @@ func essence(ref *openapi3.SchemaRef) (s *openapi3.Schema, nullable bool) {
 
 // jsonType returns the one type of the schema's values, or "" if there are several.
 func jsonType(s *openapi3.Schema, depth int) string {
-	named := slices.DeleteFunc(slices.Clone(s.Type.Slice()), func(t string) bool { return t == "null" })
+	var named []string
+	for _, t := range s.Type.Slice() {
+		// A word that is no type says nothing, so the schema's other keywords decide.
+		if t = strings.ToLower(strings.TrimSpace(t)); t == "object" || t == "array" || builtinsByFormat[[2]string{t, ""}] != "" {
+			named = append(named, t)
+		}
+	}
 	switch {
 	case len(named) == 1:
 		return named[0]
@@ -99,7 +106,7 @@ func (r typeReader) typeOf(s *openapi3.Schema, reply bool) *schema.Type {
 		return r.record(s, reply)
 	}
 	base := schema.Builtin(cmp.Or(builtinsByFormat[[2]string{kind, s.Format}], builtinsByFormat[[2]string{kind, ""}], "anyType"))
-	if f := facetsOf(s); f != nil && base.Kind != schema.Any && !reply {
+	if f := facetsOf(s, base); f != nil && !reply {
 		return &schema.Type{Kind: base.Kind, Base: base, Facets: f}
 	}
 	return base
@@ -116,26 +123,36 @@ func (r typeReader) array(s *openapi3.Schema, reply bool) *schema.Type {
 	return t
 }
 
-func facetsOf(s *openapi3.Schema) *schema.Facets {
+// facetsOf returns the limits that XML Schema allows on base, and that the loader has read exactly.
+func facetsOf(s *openapi3.Schema, base *schema.Type) *schema.Facets {
+	numeric := base.Kind == schema.Integer || base.Kind == schema.Decimal || base.Kind == schema.Float
 	number := func(n *float64) string {
-		if n == nil {
+		if n == nil || !numeric || math.Abs(*n) >= 1<<53 {
 			return ""
 		}
-		return strconv.FormatFloat(*n, 'f', -1, 64)
+		text := strconv.FormatFloat(*n, 'f', -1, 64)
+		if v, err := base.Parse(text); err != nil {
+			return ""
+		} else if _, err := base.Check(v); err != nil {
+			return ""
+		}
+		return text
 	}
 	f := &schema.Facets{
 		Min: number(cmp.Or(s.ExclusiveMin.Value, s.Min)), MinExclusive: s.ExclusiveMin.Value != nil || s.ExclusiveMin.IsTrue(),
 		Max: number(cmp.Or(s.ExclusiveMax.Value, s.Max)), MaxExclusive: s.ExclusiveMax.Value != nil || s.ExclusiveMax.IsTrue(),
 	}
-	if s.Format != "byte" {
+	if base.Builtin() == "string" {
 		f.MinLength, f.MaxLength = int(min(s.MinLength, schema.Unbounded)), int(min(*cmp.Or(s.MaxLength, new(uint64)), schema.Unbounded))
 	}
 	for _, allowed := range s.Enum {
-		if n, ok := allowed.(float64); ok {
-			allowed = number(&n)
-		}
-		if allowed != nil {
-			f.Enumeration = append(f.Enumeration, fmt.Sprint(allowed))
+		if text, ok := allowed.(string); ok && base.Kind == schema.String {
+			f.Enumeration = append(f.Enumeration, text)
+		} else if n, ok := allowed.(float64); ok && number(&n) != "" {
+			f.Enumeration = append(f.Enumeration, number(&n))
+		} else if allowed != nil {
+			f.Enumeration = nil // its spelling is lost, as that of 01 among strings in YAML is
+			break
 		}
 	}
 	if f.Min+f.Max == "" && f.MinLength+f.MaxLength+len(f.Enumeration) == 0 {

@@ -1,0 +1,294 @@
+package integration
+
+import (
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/goccy/go-yaml"
+
+	"github.com/sluice/sluice/gateway"
+	"github.com/sluice/sluice/internal/testkit"
+)
+
+// dialectValidOpenAPI has kin-openapi check the document of the service at url.
+func dialectValidOpenAPI(t *testing.T, url string) {
+	t.Helper()
+	doc, err := openapi3.NewLoader().LoadFromData([]byte(testkit.Do(t, "GET", url+"/openapi.json", "").Body))
+	if err == nil {
+		err = doc.Validate(t.Context())
+	}
+	if err != nil {
+		t.Errorf("%s: %.800v", url, err)
+	} else if doc.OpenAPI != "3.1.0" || doc.Servers[0].URL != url {
+		t.Errorf("%s: version %s at %s", url, doc.OpenAPI, doc.Servers[0].URL)
+	}
+}
+
+const petsAPI = `openapi: VERSION
+info: {title: Pets, version: "1"}
+servers: [{url: "SERVER/{base}", variables: {base: {default: v1}}}]
+paths:
+  /pets/{id}:
+    parameters: [{name: id, in: path, required: true, schema: {type: integer, format: int64}}]
+    get:
+      operationId: getPet
+      parameters:
+        - {name: X-Tenant, in: header, schema: {type: string}}
+        - {name: tag, in: query, schema: {type: array, items: {type: string}}}
+        - {name: ids, in: query, explode: false, schema: {type: array, items: {type: integer}}}
+        - {name: "page[size]", in: query, schema: {type: integer, maximum: 50}}
+      responses:
+        "200": {description: ok, content: {application/json: {schema: {$ref: "lib/types.EXT#/Pet"}}}}
+        "204": {description: none}
+    delete:
+      responses: {"204": {description: gone}}
+  /pets:
+    get:
+      operationId: list
+      responses: {"200": {description: ok, content: {application/json: {schema: {type: array, items: {$ref: "lib/types.EXT#/Pet"}}}}}}
+    post:
+      operationId: add
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "lib/types.EXT#/Pet"}}}}
+      responses: {"201": {description: ok, content: {application/json: {schema: {$ref: "lib/types.EXT#/Pet"}}}}}
+  /pay:
+    post:
+      operationId: pay
+      requestBody:
+        content:
+          application/json:
+            schema:
+              oneOf:
+                - {type: object, required: [card], properties: {card: {type: string}, ref: {type: integer}}}
+                - {type: object, required: [iban], properties: {iban: {type: string}, ref: {type: string}}}
+      responses: {"200": {description: ok, content: {text/plain: {schema: {type: string}}}}}
+  /login:
+    post:
+      operationId: login
+      requestBody: {content: {application/x-www-form-urlencoded: {schema: {type: object, properties: {user: {type: string}, pin: {type: integer}}}}}}
+      responses: {"204": {description: ok}}
+  /photo:
+    put:
+      operationId: upload
+      requestBody: {content: {image/png: {}}}
+      responses: {"204": {description: ok}}
+`
+
+const petsTypes = `Named:
+  type: object
+  required: [name]
+  properties:
+    name: {type: string}
+    id: {type: integer, format: int64, readOnly: true}
+Pet:
+  allOf:
+    - $ref: "#/Named"
+    - type: object
+      properties:
+        weight: {type: number}
+        mother: {$ref: "#/Pet"}
+        note: {NULLABLE_STRING}
+        kids: {NULLABLE_ARRAY, items: {$ref: "#/Pet"}}
+        age: {type: integer}
+`
+
+func petsFiles(t *testing.T, version, ext, server string) testkit.Files {
+	nullable := "type: %s, nullable: true"
+	if version == "3.1.0" {
+		nullable = `type: [%s, "null"]`
+	}
+	fill := strings.NewReplacer("VERSION", version, "EXT", ext, "SERVER", server,
+		"NULLABLE_STRING", fmt.Sprintf(nullable, "string"), "NULLABLE_ARRAY", fmt.Sprintf(nullable, "array"))
+	files := testkit.Files{"api." + ext: fill.Replace(petsAPI), "lib/types." + ext: fill.Replace(petsTypes)}
+	for name, text := range files {
+		if ext == "json" {
+			data, err := yaml.YAMLToJSON([]byte(text))
+			if err != nil {
+				t.Fatal(err)
+			}
+			files[name] = string(data)
+		}
+	}
+	return files
+}
+
+func TestOpenAPILeaves(t *testing.T) {
+	const pet = `{"name":"a","weight":1234567890123456789.01,"mother":{"name":"b","note":null},"kids":[{"name":"c"}],"age":3}`
+	const media = "application/json"
+	calls := []struct {
+		op, input, sent string
+		answer          http.HandlerFunc
+		output          string
+	}{
+		{"getPet", `{"id":9007199254740993,"X-Tenant":"t","tag":["a","b"],"ids":[1,2],"page[size]":5}`,
+			"GET /v1/pets/9007199254740993?tag=a&tag=b&ids=1%2C2&page%5Bsize%5D=5 t", testkit.Answer(200, media, `{"name":"a","id":1,"new":{"x":1}}`), `{"name":"a","id":1,"new":{"x":1}}`},
+		{"getPet", `{"id":1}`, "GET /v1/pets/1 ", testkit.Answer(204, "", ""), `{}`},
+		{"getPet", `{"id":1}`, "GET /v1/pets/1 ", testkit.Answer(200, media, `{"name":"a","kids":[]}`), `{"name":"a","kids":[]}`},
+		{"getPet", `{"id":1}`, "GET /v1/pets/1 ", testkit.Answer(200, media, `{"name":"a","kids":null}`), `{"name":"a"}`},
+		{"delete_pets_id", `{"id":1}`, "DELETE /v1/pets/1 ", testkit.Answer(204, "", ""), `{}`},
+		{"list", `{}`, "GET /v1/pets ", testkit.Answer(200, media, "["+pet+"]"), `{"result":[` + pet + `]}`},
+		{"add", pet, "POST /v1/pets " + media + pet, testkit.Answer(201, media, pet), pet},
+		{"pay", `{"card":"1","ref":2}`, "POST /v1/pay " + media + `{"card":"1","ref":2}`, testkit.Answer(200, "text/plain", "paid"), `{"result":"paid"}`},
+		{"pay", `{"ref":"r","iban":"DE"}`, "POST /v1/pay " + media + `{"ref":"r","iban":"DE"}`, testkit.Answer(200, "text/plain", "0042"), `{"result":"0042"}`},
+		{"pay", `{"card":"1"}`, "POST /v1/pay " + media + `{"card":"1"}`, testkit.Answer(200, "text/plain", "1.50"), `{"result":"1.50"}`},
+		{"login", `{"user":"a&b é","pin":7}`, "POST /v1/login application/x-www-form-urlencodeduser=a%26b+%C3%A9&pin=7", testkit.Answer(204, "", ""), `{}`},
+	}
+	for _, c := range []struct{ version, ext, from string }{{"3.0.3", "yaml", "file"}, {"3.0.3", "json", "URL"}, {"3.1.0", "yaml", "URL"}, {"3.1.0", "json", "file"}} {
+		t.Run(c.version+" "+c.ext+" "+c.from, func(t *testing.T) {
+			var handlers []http.HandlerFunc
+			for _, call := range calls {
+				handlers = append(handlers, call.answer)
+			}
+			server := testkit.Serve(t, append(handlers, testkit.Answer(200, media, `{"name":"a","kids":[],"new":1}`))...)
+			files, location := petsFiles(t, c.version, c.ext, server.URL), "api."+c.ext
+			if c.from == "URL" {
+				location = testkit.Serve(t, http.FileServer(http.Dir(files.Write(t))).ServeHTTP).URL + "/" + location
+			}
+			config := "services: {R: {rest: {openapi: '" + location + "'}}}\nexpose: [R]"
+			g, err := testkit.Load(t, config, files, gateway.Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			wantAll(t, "warnings", strings.Join(g.Warnings(), "\n"), "the operation upload cannot be read: its body is image/png")
+			url := testkit.Gateway(t, config, files) + "/R"
+			dialectValidOpenAPI(t, url)
+			api := loadOpenAPI(t, url)
+			for i, call := range calls {
+				reply := testkit.PostJSON(t, url+"/"+call.op, call.input)
+				if reply.Body != call.output {
+					t.Errorf("%s: got %s, want %s", call.op, reply.Body, call.output)
+				}
+				if r := server.Requests()[i]; r.Method+" "+r.Target+" "+r.Header.Get("X-Tenant")+r.Header.Get("Content-Type")+r.Body != call.sent {
+					t.Errorf("%s: sent %+v, want %s", call.op, r, call.sent)
+				}
+				api.check(t, call.op, call.input, reply.Body)
+			}
+			for _, bad := range [][3]string{{"add", `{}`, "name: a value is required"}, {"add", `{"name":"a","id":1}`, "id"},
+				{"add", `{"name":"a","mother":{"name":null}}`, "mother.name"}, {"getPet", `{"id":1,"page[size]":51}`, "50"}} {
+				if wantAll(t, bad[1], testkit.PostJSON(t, url+"/"+bad[0], bad[1]).Body, `"status":400`, bad[2]); api.validate(bad[0], requestPart, bad[1]) == nil {
+					t.Errorf("the published document admits %s", bad[1])
+				}
+			}
+
+			// Fields keep the document's order, which SOAP clients depend on.
+			wsdl, at := testkit.Do(t, "GET", url+"?wsdl", "").Body, 0
+			for _, name := range []string{"name", "weight", "mother", "note", "kids", "age"} {
+				next := strings.Index(wsdl, `element name="`+name+`"`)
+				if next <= at {
+					t.Errorf("%s is out of order", name)
+				}
+				at = next
+			}
+			second := testkit.Gateway(t, "services: {S: {soap: {wsdl: '"+url+"?wsdl'}}, J: {rest: {openapi: '"+url+"/openapi.json'}}}\nexpose: [S, J]", nil)
+			for service, want := range map[string]string{"/S": `{"name":"a"}`, "/J": `{"name":"a","kids":[],"new":1}`} {
+				if reply := testkit.PostJSON(t, second+service+"/add", pet); reply.Body != want || server.Requests()[server.Count()-1].Body != pet {
+					t.Errorf("through %s: got %s", service, reply.Body)
+				}
+			}
+		})
+	}
+}
+
+func TestOpenAPIDocumentsThatCannotBeUsed(t *testing.T) {
+	const head = "openapi: 3.0.3\ninfo: {title: t, version: '1'}\n"
+	for document, cause := range map[string]string{
+		`{"swagger":"2.0","paths":{}}`:        "Swagger 2.0",
+		"<html><body>Sorry</body></html>":     "HTML",
+		"":                                    "it is empty",
+		"info:\n\ttitle: t":                   "line 2 has a tab",
+		"openapi:\u00a03.0.3\ninfo: {}":       "line 1 has a tab or a no-break space",
+		"{\n// mine\n\"openapi\": \"3.0.3\"}": "as JSON, line 2",
+		head:                                  "no usable operation",
+		head + "paths: {/a: null}":            "no usable operation",
+		head + "paths: {/a: {$ref: no.yaml}}": "no.yaml",
+		head + "paths: {/a: {get: {parameters: [{name: c, in: cookie, required: true}]}}}": "the cookie c",
+		head + "paths: {'/a/{id}': {get: {}}}":                                             "{id} is not among the inputs",
+	} {
+		_, err := testkit.Load(t, "services: {R: {rest: {openapi: api.yaml, url: 'http://127.0.0.1:1'}}}", testkit.Files{"api.yaml": document}, gateway.Options{})
+		wantAll(t, document, fmt.Sprint(err), cause)
+	}
+}
+
+func TestOpenAPIIsValidForEverySchemaFeature(t *testing.T) {
+	for name, c := range schemaFeatures {
+		t.Run(name, func(t *testing.T) {
+			url, _ := wireGateway(t, testkit.EchoWSDL(c.schema), "Soap11", mirror)
+			dialectValidOpenAPI(t, url+"/G")
+			loadOpenAPI(t, url+"/G").check(t, "echo", c.json, c.json)
+			second := testkit.Gateway(t, "services: {J: {rest: {openapi: '"+url+"/G/openapi.json'}}}\nexpose: [J]", nil)
+			if reply := testkit.PostJSON(t, second+"/J/echo", c.json); len(reply.Body) != len(c.json) || reply.Status != 200 {
+				t.Errorf("as a leaf: got %s, want the members of %s", reply.Body, c.json)
+			}
+		})
+	}
+}
+
+func TestOpenAPIDescribesErrors(t *testing.T) {
+	fault := func(code, detail string) http.HandlerFunc {
+		return testkit.AnswerSOAP(`<s:Fault><faultcode>s:` + code + `</faultcode><faultstring>no</faultstring><detail>` + detail + `</detail></s:Fault>`)
+	}
+	for _, c := range []struct {
+		answer http.HandlerFunc
+		input  string
+		status int
+	}{
+		{mirror, `{"text":1}`, 400}, {mirror, `{`, 400}, {fault("Client", "<why>x</why>"), `{"text":""}`, 422}, {fault("Server", "plain"), `{"text":""}`, 502},
+		{testkit.Drop, `{"text":""}`, 502}, {testkit.Answer(503, "", ""), `{"text":""}`, 503}, {testkit.Answer(504, "", ""), `{"text":""}`, 504},
+	} {
+		url, _ := wireGateway(t, testkit.EchoWSDL(wireSchema), "Soap11", c.answer)
+		api, reply := loadOpenAPI(t, url+"/P"), testkit.PostJSON(t, url+"/P/echo", c.input)
+		if err := api.validate("echo", problemPart, reply.Body); err != nil || reply.Status != c.status || reply.Header.Get("Content-Type") != "application/problem+json" {
+			t.Errorf("want %d, got %+v: %v", c.status, reply, err)
+		}
+		if api.validate("echo", problemPart, `{"text":""}`) == nil {
+			t.Error("a result passes for a problem")
+		}
+	}
+}
+
+func TestOpenAPIKeepsTheOrderOfAnyJSON(t *testing.T) {
+	const document = `{"openapi":"3.1.0","info":{"title":"TITLE","version":"1"},"paths":{"\/a":{"post":{"operationId":"op","requestBody":{"content":` +
+		`{"application/json":{"schema":{"type":"Object","properties":{"z":{"type":"string"},"a":{"type":"integer"}}}}}}}}}}`
+	for _, title := range []string{"plain", `\ud83d\ude00`, "\x7f\u0085", `\"\\`} {
+		for _, space := range []string{"", "\r\n\t"} {
+			server := testkit.Serve(t, testkit.Answer(204, "", ""))
+			url := testkit.Gateway(t, "services: {R: {rest: {openapi: api.json, url: '"+server.URL+"'}}}\nexpose: [R]",
+				testkit.Files{"api.json": space + strings.NewReplacer("TITLE", title, "{", "{"+space).Replace(document)})
+			if reply := testkit.PostJSON(t, url+"/R/op", `{"a":1,"z":""}`); server.Count() != 1 {
+				t.Fatalf("%q, %q: %+v", title, space, reply)
+			}
+			wsdl := testkit.Do(t, "GET", url+"/R?wsdl", "").Body
+			if z := strings.Index(wsdl, `name="z"`); z < 0 || z > strings.Index(wsdl, `name="a"`) || server.Requests()[0].Target != "/a" {
+				t.Errorf("%q, %q: the fields are out of order, or the path is not /a", title, space)
+			}
+		}
+	}
+}
+
+func TestOpenAPILimitsRefuseNoValidValue(t *testing.T) {
+	server := testkit.Serve(t, testkit.Answer(204, "", ""))
+	url := testkit.Gateway(t, "services: {R: {rest: {openapi: api.yaml, url: '"+server.URL+"'}}}\nexpose: [R]", testkit.Files{"api.yaml": `
+openapi: 3.0.3
+paths:
+  /a:
+    get:
+      parameters:
+        - {name: month, in: query, schema: {type: string, enum: [01, 02]}}
+        - {name: id, in: query, schema: {type: integer, format: int64, enum: [9007199254740993], maximum: 9223372036854775807}}
+        - {name: n, in: query, schema: {type: integer, format: int32, minimum: 0.5, maximum: 4294967295, enum: [1, 2]}}
+        - {name: day, in: query, schema: {type: string, format: date, maxLength: 10}}
+        - {name: on, in: query, schema: {type: boolean, enum: [true]}}
+`})
+	if reply := testkit.PostJSON(t, url+"/R/get_a", `{"month":"01","id":9007199254740993,"n":1,"day":"2024-01-02","on":true}`); reply.Status != 200 {
+		t.Errorf("got %s", reply.Body)
+	}
+	wantAll(t, "outside the enum", testkit.PostJSON(t, url+"/R/get_a", `{"n":3}`).Body, `"status":400`)
+	published := regexp.MustCompile(`(?s)<xsd:schema [^>]*targetNamespace="urn:sluice:service:R".*?</xsd:schema>`).FindString(testkit.Do(t, "GET", url+"/R?wsdl", "").Body)
+	if !testkit.Validate(t, filepath.Join(testkit.Files{"s.xsd": published}.Write(t), "s.xsd"), testkit.Files{"in.xml": `<get_a xmlns="urn:sluice:service:R"/>`}) {
+		t.Error("the published schema is not valid")
+	}
+}
