@@ -3,6 +3,7 @@
 package lastgood
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -36,6 +37,21 @@ type document struct {
 	Data    []byte `json:"data"`
 }
 
+// admits reports why fresh cannot be a newer version of d. A WSDL loads even if an import is an error
+// page, only with fewer operations, so without this check such a page would replace a good copy.
+func (d document) admits(fresh document) error {
+	if d.Data == nil || bytes.Equal(d.Data, fresh.Data) {
+		return nil
+	} else if _, err := xmldoc.Parse(d.Data, d.Charset); err != nil {
+		return nil // an OpenAPI document, which fails as a whole if a part does
+	}
+	root, err := xmldoc.Parse(fresh.Data, fresh.Charset)
+	if err == nil && root.Tag != "definitions" && root.Tag != "schema" {
+		err = fmt.Errorf("it is no WSDL or schema: its root element is <%s>", root.Tag)
+	}
+	return err
+}
+
 func digest(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:16])
@@ -64,6 +80,9 @@ func Load[T any](ctx context.Context, c Cache, name string, read func(xmldoc.Fet
 			defer cancel()
 		}
 		data, charset, err := c.Fetch(ctx, url)
+		if err == nil && kept != nil {
+			err = kept.Documents[digest(url)].admits(document{charset, data})
+		}
 		if err == nil {
 			fresh.Documents[digest(url)] = document{charset, data}
 		} else if kept != nil && kept.Documents[digest(url)].Data != nil {
