@@ -1,12 +1,8 @@
 package integration
 
 import (
-	"bufio"
 	"fmt"
-	"io"
 	"net/http"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -20,31 +16,7 @@ import (
 // startPHPBranch runs a SoapServer whose accounts all hold the balance. stop returns when it is dead.
 func startPHPBranch(t *testing.T, wsdl, balance string) (url string, stop func()) {
 	t.Helper()
-	php := exec.Command(testkit.Program(t, "php", "--ri", "soap"), "-q", "-S", "127.0.0.1:0", "testdata/php/branch.php")
-	php.Env = append(os.Environ(), "WSDL="+wsdl, "BALANCE="+balance)
-	log, err := php.StderrPipe()
-	if err == nil {
-		err = php.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	stop = sync.OnceFunc(func() {
-		php.Process.Kill()
-		php.Wait()
-	})
-	t.Cleanup(stop)
-	// PHP names its port once it is listening.
-	address := regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
-	for lines := bufio.NewScanner(log); lines.Scan(); {
-		if url = address.FindString(lines.Text()); url != "" {
-			go io.Copy(io.Discard, log)
-			return url, stop
-		}
-		t.Log(lines.Text())
-	}
-	t.Fatal("php ended without listening")
-	return "", nil
+	return startPHP(t, "testdata/php/branch.php", "WSDL="+wsdl, "BALANCE="+balance)
 }
 
 func TestFacadeOutlivesAPHPServer(t *testing.T) {

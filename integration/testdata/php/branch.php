@@ -1,5 +1,8 @@
 <?php
 // A branch of the bank at which every account holds BALANCE, so that a reply shows which server gave it.
+// The account "crash" makes it fail.
+
+require __DIR__ . '/serve.php';
 
 class Branch
 {
@@ -10,6 +13,9 @@ class Branch
 
     public function withdraw($request)
     {
+        if ($request->account == 'crash') {
+            throw new Exception('crashed');
+        }
         $balance = getenv('BALANCE');
         if ($request->amount > $balance) {
             $detail = ['balance' => $balance, 'requested' => $request->amount];
@@ -19,6 +25,4 @@ class Branch
     }
 }
 
-$server = new SoapServer(getenv('WSDL'), ['cache_wsdl' => WSDL_CACHE_NONE]);
-$server->setClass(Branch::class);
-$server->handle();
+serve(getenv('WSDL'), Branch::class);
