@@ -3,6 +3,7 @@ package wsdlx
 import (
 	"encoding/xml"
 	"slices"
+	"strconv"
 
 	"github.com/beevik/etree"
 
@@ -39,6 +40,13 @@ func Write(d *service.Description, o WriteOptions) []byte {
 	name := contract.ElementName(d.Name)
 	w := &writer{space: s.Namespace, soap: "soap", types: xsd.NewWriter(s.Namespace, use), taken: map[string]bool{}, shared: map[sharedMessage]string{}}
 	w.types.EncodingURL = o.EncodingURL
+	for _, offered := range s.Offered {
+		w.types.Reserve(offered.Spelling.In.Record())
+		w.types.Reserve(offered.Spelling.Out.Record())
+		for _, f := range offered.Spelling.Faults {
+			w.types.Reserve(f.Detail.Type)
+		}
+	}
 	soapSpace := soap11Space
 	if o.SOAP12 {
 		w.soap, soapSpace = "soap12", soap12Space
@@ -109,6 +117,11 @@ func (w *writer) operation(portType, binding *etree.Element, o *contract.Offered
 	if o.Operation.Doc != "" {
 		add(abstract, "wsdl:documentation").SetText(xmldoc.SafeProse(o.Operation.Doc))
 	}
+	if spelling.Style == contract.Document && xsd.Confusable(spelling.In.Type) {
+		// wsimport would make a parameter of each element, and refuse two of one name.
+		java := add(abstract, "jaxws:bindings", "xmlns:jaxws", "http://java.sun.com/xml/ns/jaxws")
+		add(java, "jaxws:enableWrapperStyle").SetText("false")
+	}
 	add(bound, w.soap+":operation", "style", string(spelling.Style)).CreateAttr("soapAction", spelling.Action)
 	add(abstract, "wsdl:input", "message", w.body(add(bound, "wsdl:input"), name+"Request", spelling.Style, spelling.In))
 	if spelling.Out == nil {
@@ -168,8 +181,9 @@ func (w *writer) sharedMessage(role string, part contract.Part, f schema.Field) 
 }
 
 func (w *writer) message(name string, parts []contract.Part, fields []schema.Field) string {
-	for w.taken[name] {
-		name += "_"
+	// A fault's message names a Java class, in which an underscore would be lost.
+	for n, wish := 2, name; w.taken[name]; n++ {
+		name = wish + strconv.Itoa(n)
 	}
 	w.taken[name] = true
 	message := add(w.root, "wsdl:message", "name", name)

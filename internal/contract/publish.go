@@ -4,6 +4,7 @@ import (
 	"encoding/xml"
 	"net/url"
 	"slices"
+	"strconv"
 
 	"github.com/sluice/sluice/schema"
 	"github.com/sluice/sluice/service"
@@ -65,8 +66,9 @@ func ElementName(text string) string { return (&schema.Field{Name: text}).XMLNam
 
 func (p *publisher) element(space, local string) xml.Name {
 	name := xml.Name{Space: space, Local: ElementName(local)}
-	for p.taken[name] {
-		name.Local += "_"
+	// The element names a Java class, in which an underscore would be lost.
+	for n, wish := 2, name.Local; p.taken[name]; n++ {
+		name.Local = wish + strconv.Itoa(n)
 	}
 	p.taken[name] = true
 	return name

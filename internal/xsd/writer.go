@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/beevik/etree"
 
@@ -27,6 +28,9 @@ type Writer struct {
 	names    map[*schema.Type]xml.Name
 	taken    map[symbol]bool
 	queue    []*schema.Type
+	// classes are the names that an invented one must avoid, as className spells them.
+	classes  map[xml.Name]bool
+	reserved map[*schema.Type]bool
 }
 
 // output is the schema of one namespace.
@@ -41,7 +45,37 @@ type output struct {
 // NewWriter returns a writer whose prefix for the namespace own is tns.
 func NewWriter(own string, use schema.Use) *Writer {
 	return &Writer{use: use, names: map[*schema.Type]xml.Name{}, taken: map[symbol]bool{},
+		classes: map[xml.Name]bool{}, reserved: map[*schema.Type]bool{},
 		prefixes: []xmlscan.Binding{{Prefix: "xsd", URI: xmlscan.XSD}, {Prefix: "tns", URI: own}}}
+}
+
+// Reserve keeps the names of a type, and of all that it uses, from going to anonymous types. Messages
+// spell those names in xsi:type, so they must not change. t may be nil.
+func (w *Writer) Reserve(t *schema.Type) {
+	if t == nil || w.reserved[t] {
+		return
+	}
+	w.reserved[t], w.classes[className(t.Name)] = true, true
+	for _, other := range slices.Concat(t.Derived, t.Union, []*schema.Type{t.Base}) {
+		w.Reserve(other)
+	}
+	for i := range t.Fields {
+		w.Reserve(t.Fields[i].Type)
+	}
+	if t.Item != nil {
+		w.Reserve(t.Item.Type)
+	}
+}
+
+// className drops from a name what code generators drop when they make a class of it.
+func className(name xml.Name) xml.Name {
+	name.Local = strings.Map(func(r rune) rune {
+		if strings.ContainsRune("_-.", r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name.Local)
+	return name
 }
 
 // Prefixes returns the declarations that the names written so far rely on.
@@ -70,12 +104,21 @@ func (w *Writer) refer(from *output, name xml.Name) string {
 	return w.qualified(name)
 }
 
-func (w *Writer) schema(space string) *output {
-	i := slices.IndexFunc(w.schemas, func(o *output) bool { return o.space == space })
-	if i < 0 {
-		i, w.schemas = len(w.schemas), append(w.schemas, &output{Element: etree.NewElement("xsd:schema"), space: space, locals: map[bool][]*etree.Element{}})
+// written returns the schema of a namespace, or nil if nothing is declared in it.
+func (w *Writer) written(space string) *output {
+	if i := slices.IndexFunc(w.schemas, func(o *output) bool { return o.space == space }); i >= 0 {
+		return w.schemas[i]
 	}
-	return w.schemas[i]
+	return nil
+}
+
+func (w *Writer) schema(space string) *output {
+	o := w.written(space)
+	if o == nil {
+		o = &output{Element: etree.NewElement("xsd:schema"), space: space, locals: map[bool][]*etree.Element{}}
+		w.schemas = append(w.schemas, o)
+	}
+	return o
 }
 
 // add appends an element of XML Schema with the attributes, given as names and values. Empty ones are left out.
@@ -159,10 +202,11 @@ func (w *Writer) name(t *schema.Type, hint xml.Name) xml.Name {
 }
 
 func (w *Writer) claim(t *schema.Type, name xml.Name) xml.Name {
-	for n, wish := 2, name.Local; w.taken[symbol{"type", name}]; n++ {
+	for n, wish := 2, name.Local; w.taken[symbol{"type", name}] || t.Name.Local == "" && w.classes[className(name)]; n++ {
 		name.Local = wish + strconv.Itoa(n)
 	}
-	w.taken[symbol{"type", name}], w.queue = true, append(w.queue, t)
+	w.taken[symbol{"type", name}], w.classes[className(name)] = true, true
+	w.queue = append(w.queue, t)
 	return name
 }
 
@@ -202,11 +246,40 @@ func (w *Writer) Schemas() []*etree.Element {
 		}
 	}
 	w.queue = nil
+	w.completeAddressing()
+	// A schema follows those that it imports, because wsimport resolves names in the order of the document.
 	var all []*etree.Element
+	seen := map[string]bool{}
+	var visit func(space string)
+	visit = func(space string) {
+		if o := w.written(space); o != nil && !seen[space] {
+			seen[space] = true
+			for _, imported := range o.imports {
+				visit(imported)
+			}
+			all = append(all, w.close(o))
+		}
+	}
 	for _, o := range w.schemas {
-		all = append(all, w.close(o))
+		visit(o.space)
 	}
 	return all
+}
+
+// completeAddressing declares the two names that wsimport demands of any schema for WS-Addressing.
+func (w *Writer) completeAddressing() {
+	const space = "http://www.w3.org/2005/08/addressing"
+	o := w.written(space)
+	if o == nil {
+		return
+	}
+	element, typ := xml.Name{Space: space, Local: "EndpointReference"}, xml.Name{Space: space, Local: "EndpointReferenceType"}
+	if !w.taken[symbol{"type", typ}] {
+		openContent(add(o.Element, "complexType", "name", typ.Local))
+	}
+	if !w.taken[symbol{"element", element}] {
+		add(o.Element, "element", "name", element.Local, "type", w.refer(o, typ))
+	}
 }
 
 func (w *Writer) close(o *output) *etree.Element {

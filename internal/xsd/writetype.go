@@ -146,9 +146,13 @@ func (w *Writer) array(o *output, e *etree.Element, t *schema.Type, name string)
 // declareEncoding declares as much of SOAP encoding as arrays need.
 func declareEncoding(root *etree.Element) {
 	add(root, "attribute", "name", "arrayType", "type", "xsd:string")
-	array := add(root, "complexType", "name", "Array")
-	add(add(array, "sequence"), "any", "minOccurs", "0", "maxOccurs", "unbounded", "processContents", "lax")
-	add(array, "anyAttribute", "processContents", "lax")
+	openContent(add(root, "complexType", "name", "Array"))
+}
+
+// openContent lets a complex type hold any elements and attributes.
+func openContent(e *etree.Element) {
+	add(add(e, "sequence"), "any", "minOccurs", "0", "maxOccurs", "unbounded", "processContents", "lax")
+	add(e, "anyAttribute", "processContents", "lax")
 }
 
 // EncodingSchema returns the document to serve at a Writer's EncodingURL.
@@ -180,6 +184,7 @@ func (w *Writer) particle(o *output, parent *etree.Element, t *schema.Type, p *s
 	switch p.Term {
 	case schema.Element:
 		e = w.element(o, parent, &t.Fields[p.Field], owner)
+		nameProperty(o, e, t, p.Field)
 	case schema.Wildcard:
 		e = add(parent, "any", "namespace", wildcardSpaces(p), "processContents", "lax")
 	default:
@@ -210,6 +215,43 @@ func (w *Writer) element(o *output, parent *etree.Element, f *schema.Field, owne
 		return e
 	}
 	return add(parent, "element", "ref", w.global(o, f))
+}
+
+// property returns the name that code generators see in field i, and how many elements up to it have that name.
+func property(t *schema.Type, i int) (name string, rank int) {
+	name, rank = className(t.Fields[i].XMLName()).Local, 1
+	for j := range i {
+		if f := &t.Fields[j]; f.Place == schema.InElement && className(f.XMLName()).Local == name {
+			rank++
+		}
+	}
+	return name, rank
+}
+
+// Confusable reports whether code generators would give two elements of a record the same name.
+func Confusable(t *schema.Type) bool {
+	for i := range t.Fields {
+		if _, rank := property(t, i); rank > 1 && t.Fields[i].Place == schema.InElement {
+			return true
+		}
+	}
+	return false
+}
+
+// nameProperty gives the element of field i a Java name of its own, if an earlier field would have the
+// same. JAXB sees no difference between timeout and timeout_, and generates nothing for such a pair.
+func nameProperty(o *output, e *etree.Element, t *schema.Type, i int) {
+	own, rank := property(t, i)
+	if rank == 1 || e.Tag != "element" {
+		return
+	}
+	o.CreateAttr("xmlns:jaxb", "http://java.sun.com/xml/ns/jaxb")
+	o.CreateAttr("jaxb:version", "2.0")
+	annotation := e.SelectElement("annotation")
+	if annotation == nil {
+		annotation = add(e, "annotation")
+	}
+	add(annotation, "appinfo").CreateElement("jaxb:property").CreateAttr("name", own+strconv.Itoa(rank))
 }
 
 func wildcardSpaces(p *schema.Particle) string {
