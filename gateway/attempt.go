@@ -2,8 +2,10 @@ package gateway
 
 import (
 	"fmt"
+	"net/http"
 	"time"
 
+	"github.com/sluice/sluice/internal/hop"
 	"github.com/sluice/sluice/internal/routes"
 	"github.com/sluice/sluice/internal/run"
 	"github.com/sluice/sluice/service"
@@ -40,8 +42,9 @@ func (a Attempt) String() string {
 	return fmt.Sprintf("%sattempt %d: %s.%s, %s: %s", who, a.Number, a.Service, a.Operation, a.Duration.Round(100*time.Microsecond), result)
 }
 
-func (g *Gateway) newFrame(op *routes.Operation, key string, allowance run.Allowance) *run.Frame {
-	origin := run.Origin{Service: op.Target.Description.Name, Operation: op.Operation.Name, Key: key, Allowance: allowance}
+func (g *Gateway) newFrame(op *routes.Operation, header http.Header, allowance run.Allowance) *run.Frame {
+	origin := run.Origin{Service: op.Target.Description.Name, Operation: op.Operation.Name, Key: header.Get(hop.KeyHeader),
+		Header: header, Secrets: g.secrets, Allowance: allowance}
 	if observe := g.options.OnAttempt; observe != nil {
 		origin.Observe = func(a run.Attempt) { observe(Attempt(a)) }
 	}

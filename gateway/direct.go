@@ -45,10 +45,11 @@ func (g *Gateway) Call(ctx context.Context, s service.Service, operation string,
 	ctx, cancel := context.WithTimeout(ctx, g.options.Deadline)
 	defer cancel()
 	call := op.Call(input)
-	out, e := op.Target.Call(ctx, g.newFrame(op, "", run.Allowance{}), call.Input, call.Handling)
+	frame := g.newFrame(op, nil, run.Allowance{})
+	out, e := op.Target.Call(ctx, frame, call.Input, call.Handling)
 	result, e := resultOf(op, out, e)
 	if e != nil {
-		return result, e
+		return result, frame.Hide(e)
 	}
 	return result, nil
 }

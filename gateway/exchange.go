@@ -101,7 +101,7 @@ func (x *exchange) call(call service.Call) (*service.Message, *service.Exception
 			call.Handling = budget.Handling
 		}
 	}
-	x.frame = x.newFrame(op, x.r.Header.Get(hop.KeyHeader), budget.Allowance)
+	x.frame = x.newFrame(op, x.r.Header, budget.Allowance)
 	ctx := x.r.Context()
 	if op.Operation.Repeat == service.Once {
 		// To stop halfway would leave a payment in doubt, or its second half undone.
@@ -126,8 +126,9 @@ func (x *exchange) fail(e *service.Exception) { x.answerException(0, e) }
 // answerException answers with the status, or with the exception's own if that is 0.
 func (x *exchange) answerException(status int, e *service.Exception) {
 	if x.frame == nil {
-		x.frame = run.Begin(run.Origin{})
+		x.frame = run.Begin(run.Origin{Secrets: x.secrets})
 	}
+	e = x.frame.Hide(e)
 	var own int
 	var payload envelope.Payload
 	if x.face == faceSOAP {
@@ -142,7 +143,9 @@ func (x *exchange) answerException(status int, e *service.Exception) {
 }
 
 // relays reports whether the operation stands for a SOAP service's own, whose headers then pass through.
-func (x *exchange) relays() bool { return x.operation != nil && x.operation.Operation.Wire != nil }
+func (x *exchange) relays() bool {
+	return x.operation != nil && x.operation.Operation.Wire != nil && !x.operation.Base.Ends
+}
 
 func (x *exchange) operationName() string {
 	if x.operation == nil {

@@ -52,6 +52,7 @@ type Gateway struct {
 	services []service.Service // all that have a name
 	listen   string
 	warnings []string
+	secrets  []string
 	leaves   io.Closer
 }
 
@@ -93,6 +94,7 @@ func Load(ctx context.Context, path string, o Options) (*Gateway, error) {
 		return nil, err
 	}
 	g.services, g.listen, g.warnings, g.leaves = append(c.Services, g.services...), cmp.Or(c.Listen, g.listen), c.Warnings, c
+	g.secrets = c.Secrets
 	return g, nil
 }
 

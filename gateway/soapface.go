@@ -79,7 +79,7 @@ func (x *exchange) readSOAP(s *routes.Service, body string) (service.Call, *serv
 		return reject(service.CodeInput, err)
 	}
 	// Where headers pass through, it is for the service behind to understand them.
-	if name, found := env.MustUnderstand(func(xml.Name) bool { return x.relays() }); found {
+	if name, found := env.MustUnderstand(func(h xml.Name) bool { return x.relays() || x.operation.Base.In.DeclaredHeader(h) != nil }); found {
 		return reject(envelope.MustUnderstand, fmt.Errorf("the header %.200s is not understood", xmldoc.Describe(name)))
 	}
 	call, err := env.Request(x.operation.Offered)

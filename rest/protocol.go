@@ -17,11 +17,10 @@ import (
 )
 
 type protocol struct {
-	prefix, query string // of the leaf's URL, escaped
-	routes        map[string]*route
+	routes map[string]*route
 }
 
-func (p *protocol) Request(op *service.Operation, input *service.Message) (*transport.Request, error) {
+func (p *protocol) Request(op *service.Operation, input *service.Message, u *url.URL) (*transport.Request, error) {
 	r := p.routes[op.Name]
 	v, err := input.Value()
 	if err != nil {
@@ -65,12 +64,12 @@ func (p *protocol) Request(op *service.Operation, input *service.Message) (*tran
 	if req.Body != "" {
 		req.Header = append(req.Header, transport.Field{Name: "Content-Type", Value: contentType})
 	}
-	req.Target, err = p.target(r, v, query)
+	req.Target, err = r.target(u, v, query)
 	return req, err
 }
 
 // target fills in the path. An input stays within its segment, whatever it holds.
-func (p *protocol) target(r *route, v schema.Value, query []string) (string, error) {
+func (r *route) target(u *url.URL, v schema.Value, query []string) (string, error) {
 	path, fixed, _ := strings.Cut(r.Path, "?")
 	fill := func(template string, escape func(string) string) string {
 		return placeholder.ReplaceAllStringFunc(template, func(match string) string { return escape(plain(v.Get(match[1 : len(match)-1]))) })
@@ -82,11 +81,14 @@ func (p *protocol) target(r *route, v schema.Value, query []string) (string, err
 			return "", fmt.Errorf("%s: %q cannot be a segment of a path", strings.Trim(template, "{}"), s)
 		}
 	}
-	target := p.prefix + strings.Join(segments, "/")
+	target := u.EscapedPath()
+	if path != "" {
+		target = strings.TrimSuffix(target, "/") + strings.Join(segments, "/")
+	}
 	if target == "" {
 		target = "/"
 	}
-	query = slices.DeleteFunc(append([]string{p.query, fill(fixed, url.QueryEscape)}, query...), func(s string) bool { return s == "" })
+	query = slices.DeleteFunc(append([]string{u.RawQuery, fill(fixed, url.QueryEscape)}, query...), func(s string) bool { return s == "" })
 	if len(query) > 0 {
 		target += "?" + strings.Join(query, "&")
 	}

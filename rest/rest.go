@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/endpoint"
 	"github.com/sluice/sluice/internal/leaf"
 	"github.com/sluice/sluice/internal/locate"
 	"github.com/sluice/sluice/internal/suggest"
@@ -27,6 +28,7 @@ type Options struct {
 	URL        string
 	Operations []Operation
 	service.LeafOptions
+	Endpoint endpoint.Options
 }
 
 // Operation is one method on one path. GET, HEAD, PUT and DELETE are idempotent, unless marked once.
@@ -97,7 +99,8 @@ func New(name string, o Options) (*Leaf, error) {
 	if o.URL == "" {
 		urlErr = errors.New("a REST leaf needs a url")
 	}
-	errs := []error{locate.Under(urlErr, "url")}
+	access, accessErr := leaf.NewAccess(u, o.Endpoint)
+	errs := []error{locate.Under(urlErr, "url"), accessErr}
 	if len(o.Operations) == 0 {
 		errs = append(errs, locate.Errorf("operations", "a REST leaf needs at least one operation"))
 	}
@@ -115,7 +118,7 @@ func New(name string, o Options) (*Leaf, error) {
 	if err := errors.Join(append(errs, err)...); err != nil {
 		return nil, err
 	}
-	return &Leaf{leaf.NewEndpoint(d, u), protocol{strings.TrimSuffix(u.EscapedPath(), "/"), u.RawQuery, routes}}, nil
+	return &Leaf{leaf.NewEndpoint(d, u, access), protocol{routes}}, nil
 }
 
 // Describe implements service.Service.

@@ -7,15 +7,18 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/endpoint"
 	"github.com/sluice/sluice/internal/contract"
 	"github.com/sluice/sluice/internal/envelope"
 	"github.com/sluice/sluice/internal/leaf"
 	"github.com/sluice/sluice/internal/locate"
 	"github.com/sluice/sluice/internal/transport"
+	"github.com/sluice/sluice/internal/wss"
 	"github.com/sluice/sluice/schema"
 	"github.com/sluice/sluice/service"
 	"github.com/sluice/sluice/wsdlx"
@@ -32,6 +35,10 @@ type Options struct {
 	// URL is the endpoint. Empty means the port's address.
 	URL string
 	service.LeafOptions
+	Endpoint endpoint.Options
+	// Addressing, unless empty, adds WS-Addressing headers to each request.
+	Addressing Addressing
+	Security   Security
 }
 
 // Leaf is a service that calls a SOAP endpoint.
@@ -59,10 +66,12 @@ func New(name string, o Options) (*Leaf, error) {
 	if urlErr != nil && o.URL == "" {
 		urlErr = fmt.Errorf("the WSDL's port %s has no usable address, so set url: %w", port.Name, urlErr)
 	}
-	if err := errors.Join(err, locate.Under(urlErr, "url")); err != nil {
+	access, accessErr := leaf.NewAccess(u, o.Endpoint)
+	own, ownErr := ownHeaders(o)
+	if err := errors.Join(err, locate.Under(urlErr, "url"), accessErr, ownErr); err != nil {
 		return nil, err
 	}
-	l := &Leaf{leaf.NewEndpoint(d, u), protocol{envelope.SOAP11, u.RequestURI()}}
+	l := &Leaf{leaf.NewEndpoint(d, u, access, o.Security.Password), protocol{envelope.SOAP11, own}}
 	if port.SOAP12 {
 		l.protocol.version = envelope.SOAP12
 	}
@@ -97,12 +106,21 @@ func (l *Leaf) Close() error { return l.endpoint.Close() }
 
 type protocol struct {
 	version envelope.Version
-	target  string
+	own     *wss.Headers // nil for none
 }
 
-func (p *protocol) Request(op *service.Operation, input *service.Message) (*transport.Request, error) {
+func (p *protocol) Request(op *service.Operation, input *service.Message, u *url.URL) (*transport.Request, error) {
 	wire := op.Wire.(*contract.Operation)
-	payload, err := envelope.Render(input, envelope.Rendering{Version: p.version, Shape: wire.In, Action: wire.Action, Relay: true})
+	rendering := envelope.Rendering{Version: p.version, Shape: wire.In, Action: wire.Action, Relay: true}
+	if p.own != nil {
+		to := *u
+		to.User = nil
+		rendering.Own = envelope.Own{XML: p.own.Make(wire.AddressingAction, to.String()), Replaces: p.own.Owns}
+		if p.own.Signer != nil {
+			rendering.Own.Sign = p.own.Sign
+		}
+	}
+	payload, err := envelope.Render(input, rendering)
 	if err != nil {
 		return nil, err
 	}
@@ -110,13 +128,16 @@ func (p *protocol) Request(op *service.Operation, input *service.Message) (*tran
 	if p.version == envelope.SOAP11 {
 		header = append(header, transport.Field{Name: "SOAPAction", Value: envelope.Quote(wire.Action)})
 	}
-	return &transport.Request{Method: http.MethodPost, Target: p.target, Header: header, Body: payload.Body}, nil
+	return &transport.Request{Method: http.MethodPost, Target: u.RequestURI(), Header: header, Body: payload.Body}, nil
 }
 
 // Reply lets the body decide what is a fault, and the status only what kind of failure the rest are.
 func (p *protocol) Reply(op *service.Operation, resp *transport.Response) (*service.Message, *service.Exception) {
 	wire := op.Wire.(*contract.Operation)
 	env, err := envelope.Parse(resp.ContentType(), resp.Body)
+	if err == nil && p.own != nil {
+		env, err = env.Without(p.own.Owns)
+	}
 	if err == nil {
 		if e := env.Fault(op.Faults, wire.In.Use); e != nil {
 			return nil, e

@@ -29,6 +29,8 @@ type Config struct {
 	Services []service.Service
 	Exposed  []Exposure
 	Warnings []string
+	// Secrets are the values of secrets, which no error may show.
+	Secrets []string
 
 	leaves []io.Closer
 }

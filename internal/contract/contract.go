@@ -27,9 +27,13 @@ type Operation struct {
 	// Namespace is the target namespace of its WSDL.
 	Namespace string
 	Action    string
-	Style     Style
-	In, Out   *Body // Out is nil for a one-way operation
-	Faults    []Fault
+	// AddressingAction is the request's action in WS-Addressing, which is never empty.
+	AddressingAction string
+	// Ends means that the gateway itself is the receiver of its headers, and passes none through.
+	Ends    bool
+	Style   Style
+	In, Out *Body // Out is nil for a one-way operation
+	Faults  []Fault
 }
 
 // Body is the shape of one message.

@@ -2,6 +2,7 @@ package envelope
 
 import (
 	"encoding/xml"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -19,10 +20,23 @@ type Message struct {
 	Envelope *Envelope
 	Shape    *contract.Body
 	request  bool
+	amended  schema.Value // if not absent, it stands for the envelope's own
+}
+
+// Amend returns a message with the value in place of msg's. If that came as SOAP, the headers that no
+// WSDL declares stay with it.
+func Amend(msg *service.Message, v schema.Value) *service.Message {
+	if source, ok := msg.Body().(*Message); ok {
+		return service.NewEncodedMessage(&Message{Envelope: source.Envelope, Shape: source.Shape, amended: v})
+	}
+	return service.NewMessage(v)
 }
 
 // Decode implements service.Body. A request must fit its shape; a reply is read as well as it can be.
 func (m *Message) Decode() (schema.Value, error) {
+	if m.amended.Kind() != schema.Absent {
+		return m.amended, nil
+	}
 	v, err := m.read()
 	if err != nil || !m.request {
 		return v, err
@@ -185,6 +199,7 @@ type Rendering struct {
 	Action string
 	// Relay lets the headers that no WSDL declares travel on.
 	Relay bool
+	Own   Own
 }
 
 // Render writes a message. One that came as SOAP in the same shape is passed on without being decoded.
@@ -193,24 +208,24 @@ func Render(msg *service.Message, r Rendering) (Payload, error) {
 	var v schema.Value
 	var err error
 	switch {
-	case source == nil || !source.Shape.Same(r.Shape):
+	case source == nil || source.amended.Kind() != schema.Absent || !source.Shape.Same(r.Shape):
 		v, err = msg.Value()
-	case source.misqualified():
+	case source.misqualified(), r.Own.Sign != nil && source.Envelope.parts.xop:
 		v, err = source.read()
 	default:
 		e := source.Envelope
 		if r.Wrapper.Local != "" {
 			e = e.renamed(r.Wrapper)
 		}
-		return e.parts.pack(r, e.in(r.Version)), nil
+		return r.finish(e.parts, e.in(r.Version, r.Own))
 	}
 	if err != nil {
 		return Payload{}, err
 	}
-	var headers []byte
+	headers := []byte(r.Own.XML)
 	if source != nil && r.Relay {
 		for _, h := range source.Envelope.Headers {
-			if source.Shape.DeclaredHeader(h.Name) == nil || r.Shape.Header == nil {
+			if (source.Shape.DeclaredHeader(h.Name) == nil || r.Shape.Header == nil) && !r.Own.replaces(h) {
 				headers = r.Version.appendHeader(headers, source.Envelope.Version, h)
 			}
 		}
@@ -219,7 +234,16 @@ func Render(msg *service.Message, r Rendering) (Payload, error) {
 	if v = v.With(attachmentsMember, schema.Value{}); source != nil && source.Shape.Header != nil && r.Relay && r.Shape.Header == nil {
 		v = v.With(source.Shape.Header.Name, schema.Value{})
 	}
-	return attachments.pack(r, r.encode(v, headers)), nil
+	return r.finish(attachments, r.encode(v, headers))
+}
+
+func (r Rendering) finish(attached parts, text string) (p Payload, err error) {
+	if r.Own.Sign != nil {
+		if text, err = r.Own.Sign(text); err != nil {
+			return p, fmt.Errorf("the request cannot be signed: %w", err)
+		}
+	}
+	return attached.pack(r, text), nil
 }
 
 func (r Rendering) encode(v schema.Value, headers []byte) string {
@@ -227,8 +251,9 @@ func (r Rendering) encode(v schema.Value, headers []byte) string {
 	if shape.Header != nil {
 		declared := v.Get(shape.Header.Name)
 		for i := range shape.Header.Type.Fields {
-			f := &shape.Header.Type.Fields[i]
-			headers = f.AppendXML(headers, declared.Get(f.Name), shape.Use)
+			if f := &shape.Header.Type.Fields[i]; !r.Own.replaces(xmlscan.Element{Name: f.XML}) {
+				headers = f.AppendXML(headers, declared.Get(f.Name), shape.Use)
+			}
 		}
 		v = v.With(shape.Header.Name, schema.Value{})
 	}

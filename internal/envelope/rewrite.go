@@ -88,20 +88,45 @@ func (v Version) prefer(t xmlscan.Tag) xmlscan.Tag {
 	return t
 }
 
-// in returns the envelope's text in a SOAP version.
-func (e *Envelope) in(v Version) string {
-	if e.Version == v {
+// Own are the headers that a leaf makes itself.
+type Own struct {
+	XML string
+	// Replaces, unless nil, picks the headers that give way to them.
+	Replaces func(xml.Name) bool
+	// Sign, unless nil, is given the finished envelope, with no attachment standing for part of it.
+	Sign func(envelope string) (string, error)
+}
+
+func (o Own) replaces(h xmlscan.Element) bool { return o.Replaces != nil && o.Replaces(h.Name) }
+
+// Without returns the envelope without the headers that drop picks.
+func (e *Envelope) Without(drop func(xml.Name) bool) (*Envelope, error) {
+	own := Own{Replaces: drop}
+	if !slices.ContainsFunc(e.Headers, own.replaces) {
+		return e, nil
+	}
+	c := &Envelope{text: e.in(e.Version, own), parts: e.parts}
+	return c, c.scan()
+}
+
+// in returns the envelope's text in a SOAP version, with a leaf's own headers.
+func (e *Envelope) in(v Version, own Own) string {
+	if e.Version == v && own.Replaces == nil {
 		return e.text
 	}
-	var headers []byte
+	headers := []byte(own.XML)
 	for _, h := range e.Headers {
-		headers = v.appendHeader(headers, e.Version, h)
+		if !own.replaces(h) {
+			headers = v.appendHeader(headers, e.Version, h)
+		}
 	}
 	body := e.Body.Tag()
 	body.Name = v.name("Body")
-	body.Attrs = slices.DeleteFunc(body.Attrs, func(a xmlscan.Attr) bool { return a.Name.Space == string(e.Version) })
-	body = v.prefer(forget(body, e.Version))
-	return string(append(body.Append(v.open(len(e.Body.Raw), headers)), "</soap:Envelope>"...))
+	if e.Version != v {
+		body.Attrs = slices.DeleteFunc(body.Attrs, func(a xmlscan.Attr) bool { return a.Name.Space == string(e.Version) })
+		body = forget(body, e.Version)
+	}
+	return string(append(v.prefer(body).Append(v.open(len(e.Body.Raw), headers)), "</soap:Envelope>"...))
 }
 
 // replaceFirst returns the envelope with the elements in place of the Body's first child. They must

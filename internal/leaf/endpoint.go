@@ -2,14 +2,12 @@ package leaf
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/url"
 	"strings"
-	"time"
+	"sync/atomic"
 
-	"github.com/sluice/sluice/internal/hop"
 	"github.com/sluice/sluice/internal/run"
 	"github.com/sluice/sluice/internal/transport"
 	"github.com/sluice/sluice/internal/xmldoc"
@@ -18,11 +16,18 @@ import (
 
 // Endpoint is the part of a leaf that talks HTTP.
 type Endpoint struct {
-	URL         *url.URL
+	url         *url.URL
 	description *service.Description
 	operations  map[string]*service.Operation
 	client      *transport.Client
-	header      []transport.Field
+	other       atomic.Pointer[otherHost]
+	access      *Access
+	secrets     []string
+}
+
+type otherHost struct {
+	*transport.Client
+	origin string
 }
 
 // ParseURL reads the address of an endpoint.
@@ -39,16 +44,12 @@ func ParseURL(text string) (*url.URL, error) {
 	return u, nil
 }
 
-// NewEndpoint returns the endpoint of the leaf that d describes.
-func NewEndpoint(d *service.Description, u *url.URL) *Endpoint {
-	e := &Endpoint{URL: u, description: d, operations: map[string]*service.Operation{}, client: transport.New(u)}
+// NewEndpoint returns the endpoint of the leaf that d describes. secrets are its protocol's own.
+func NewEndpoint(d *service.Description, u *url.URL, a *Access, secrets ...string) *Endpoint {
+	e := &Endpoint{url: u, description: d, operations: map[string]*service.Operation{}, access: a,
+		secrets: append(secrets, a.secrets...), client: transport.New(u, a.transport)}
 	for _, o := range d.Offers() {
 		e.operations[o.Operation.Name] = o.Operation
-	}
-	if u.User != nil {
-		password, _ := u.User.Password()
-		e.header = append(e.header, transport.Field{Name: "Authorization",
-			Value: "Basic " + base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password))})
 	}
 	return e
 }
@@ -59,13 +60,33 @@ func (e *Endpoint) Describe() *service.Description { return e.description }
 // Close closes the endpoint's connections.
 func (e *Endpoint) Close() error {
 	e.client.Close()
+	if other := e.other.Load(); other != nil {
+		other.Close()
+	}
 	return nil
+}
+
+// clientFor returns the client for the leaf's host, or for the one that a session has moved to.
+func (e *Endpoint) clientFor(u *url.URL) *transport.Client {
+	if u.Scheme == e.url.Scheme && u.Host == e.url.Host {
+		return e.client
+	}
+	origin := u.Scheme + "://" + u.Host
+	for {
+		old := e.other.Load()
+		if old != nil && old.origin == origin {
+			return old.Client
+		}
+		if e.other.CompareAndSwap(old, &otherHost{transport.New(u, e.access.transport), origin}) && old != nil {
+			old.Close()
+		}
+	}
 }
 
 // Protocol is what differs between the kinds of leaf.
 type Protocol interface {
-	// Request spells a call. Its error is the sender's fault.
-	Request(op *service.Operation, input *service.Message) (*transport.Request, error)
+	// Request spells a call to the endpoint at u. Its error is the sender's fault.
+	Request(op *service.Operation, input *service.Message, u *url.URL) (*transport.Request, error)
 	// Reply reads what came back.
 	Reply(op *service.Operation, resp *transport.Response) (*service.Message, *service.Exception)
 }
@@ -76,52 +97,14 @@ func (e *Endpoint) Exchange(ctx context.Context, call service.Call, p Protocol) 
 	if op == nil {
 		return nil, run.NoOperation(e.description, call.Operation)
 	}
-	req, err := p.Request(op, call.Input)
-	if err != nil {
-		return nil, run.Reject(e.description.Name, op.Name, service.CodeInput, err)
-	}
-	frame := run.Of(e.description.Name, call)
-	budget := hop.Budget{Allowance: frame.Grant(e.description), Handling: call.Handling}
-	deadline, limited := ctx.Deadline()
-	if limited {
-		budget.Left = hop.Until(deadline)
-	}
-	req.Header = append(append(req.Header, e.header...),
-		transport.Field{Name: hop.KeyHeader, Value: frame.IdempotencyKey(op.Name)},
-		transport.Field{Name: hop.BudgetHeader, Value: budget.String()})
-
-	resp, failure := e.client.Do(ctx, req)
-	var out *service.Message
-	var exception *service.Exception
-	var report hop.Report
-	reported := false
-	if failure != nil {
-		if limited && !time.Now().Before(deadline) {
-			<-ctx.Done() // a dial can notice the deadline before the context does
-		}
-		exception = lost(ctx, failure)
-	} else {
-		report, reported = hop.ParseReport(resp.Header.Get(hop.ReportHeader))
-		frame.Charge(e.description, report.Attempts)
-		if exception = problem(resp); exception == nil {
-			out, exception = p.Reply(op, resp)
-		}
-	}
+	x := exchange{Endpoint: e, protocol: p, call: call, op: op, frame: run.Of(e.description.Name, call), visit: visitOf(ctx)}
+	out, exception := x.authorized(ctx)
 	if exception == nil {
 		return out, nil
-	}
-	if !reported && exception.Outcome == service.Unknown {
-		frame.Doubt(e.description)
 	}
 	if exception.Service == "" {
 		exception.Service, exception.Operation = e.description.Name, op.Name
 	}
-	if resp != nil {
-		exception.RetryAfter = retryAfter(resp.Header.Get("Retry-After"))
-	}
-	exception.Attempts, exception.Exhausted, exception.Repeat = max(exception.Attempts, 1), report.Exhausted, op.Repeat
-	if report.Once {
-		exception.Repeat = service.Once
-	}
-	return nil, exception
+	x.frame.Conceal(append(x.sent, e.secrets...)...)
+	return nil, x.frame.Hide(exception)
 }

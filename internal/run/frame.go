@@ -22,6 +22,10 @@ type Origin struct {
 	Key string
 	// Allowance is what a gateway in front left of the attempts.
 	Allowance Allowance
+	// Header has the caller's HTTP headers, by their canonical names.
+	Header map[string][]string
+	// Secrets must not show in exceptions.
+	Secrets []string
 	// Observe is told of each attempt when it ends.
 	Observe func(Attempt)
 }

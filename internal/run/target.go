@@ -121,7 +121,7 @@ func (f *Frame) judge(ctx context.Context, h service.Handling, e *service.Except
 
 func (t Target) observe(f *Frame, number int, took time.Duration, e *service.Exception) {
 	if f.Observe != nil {
-		f.Observe(Attempt{f.id, f.path, f.watch.Handler, t.Description.Name, t.Operation.Name, number, took, e})
+		f.Observe(Attempt{f.id, f.path, f.watch.Handler, t.Description.Name, t.Operation.Name, number, took, f.Hide(e)})
 	}
 }
 

@@ -5,6 +5,7 @@ package transport
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -13,7 +14,9 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
@@ -64,25 +67,37 @@ type Error struct {
 func (e *Error) Error() string { return e.Cause + ": " + e.Err.Error() }
 func (e *Error) Unwrap() error { return e.Err }
 
+// Options say how to reach a host. Each may be nil.
+type Options struct {
+	TLS   *tls.Config
+	Proxy *url.URL
+}
+
 // Client talks to the host of one URL.
 type Client struct {
 	host    string // as the Host header has it
 	address string
 	tls     *tls.Config // nil for http
-	pool    pool
+	// proxy is the address of the proxy, or empty.
+	proxy       string
+	proxyHeader []Field
+	pool        pool
 }
 
 // New returns a client for the scheme and host of u.
-func New(u *url.URL) *Client {
-	c := &Client{host: u.Host}
-	port := "80"
+func New(u *url.URL, o Options) *Client {
+	c := &Client{host: u.Host, address: address(u)}
 	if u.Scheme == "https" {
-		port, c.tls = "443", &tls.Config{ServerName: u.Hostname(), ClientSessionCache: tls.NewLRUClientSessionCache(4)}
+		c.tls = cmp.Or(o.TLS.Clone(), &tls.Config{})
+		c.tls.ServerName, c.tls.NextProtos = cmp.Or(c.tls.ServerName, u.Hostname()), nil
+		c.tls.ClientSessionCache = tls.NewLRUClientSessionCache(4)
 	}
-	if u.Port() != "" {
-		port = u.Port()
+	if o.Proxy != nil {
+		if c.proxy = address(o.Proxy); o.Proxy.User != nil {
+			password, _ := o.Proxy.User.Password()
+			c.proxyHeader = []Field{{"Proxy-Authorization", Basic(o.Proxy.User.Username(), password)}}
+		}
 	}
-	c.address = net.JoinHostPort(u.Hostname(), port)
 	return c
 }
 
@@ -103,38 +118,21 @@ func (c *Client) Do(ctx context.Context, req *Request) (*Response, *Error) {
 			return nil, err
 		}
 	}
+	origin := "" // a proxy is given the whole URL, unless it only tunnels
+	if c.proxy != "" && c.tls == nil {
+		origin, req = "http://"+c.host, &Request{req.Method, req.Target, slices.Concat(req.Header, c.proxyHeader), req.Body}
+	}
 	stop := context.AfterFunc(ctx, conn.interrupt)
-	resp, keep, err := conn.exchange(c.host, req)
+	resp, keep, err := conn.exchange(c.host, origin, req)
 	if stop() && keep > 0 {
 		c.pool.put(conn, keep)
 	} else {
 		conn.raw.Close()
 	}
+	if origin != "" && err == nil && resp.Status == http.StatusProxyAuthRequired {
+		return nil, proxyRefusal(resp.Status)
+	}
 	return resp, err
-}
-
-func (c *Client) dial(ctx context.Context) (*conn, *Error) {
-	raw, err := (&net.Dialer{}).DialContext(ctx, "tcp", c.address)
-	if _, ok := errors.AsType[*net.DNSError](err); ok {
-		return nil, &Error{Cause: "its host name does not resolve", Err: err}
-	} else if refused(err) {
-		return nil, &Error{Cause: "connection refused", Err: err}
-	} else if err != nil {
-		return nil, &Error{Cause: "no connection", Err: err}
-	}
-	stream := raw
-	if c.tls != nil {
-		secure := tls.Client(raw, c.tls)
-		if err := secure.HandshakeContext(ctx); err != nil {
-			raw.Close()
-			return nil, &Error{Cause: "the TLS handshake failed", Err: err}
-		}
-		stream = secure
-	}
-	cn := &conn{raw: raw, stream: stream}
-	cn.limit.R = stream
-	cn.in, cn.out = bufio.NewReader(&cn.limit), bufio.NewWriter(cn)
-	return cn, nil
 }
 
 // conn is one connection, used by one call at a time.
@@ -158,8 +156,8 @@ func (c *conn) Write(b []byte) (int, error) {
 func (c *conn) interrupt() { c.raw.SetDeadline(time.Unix(1, 0)) }
 
 // exchange makes one round trip, and returns for how long the connection may then be kept.
-func (c *conn) exchange(host string, req *Request) (*Response, time.Duration, *Error) {
-	writeErr := c.write(host, req)
+func (c *conn) exchange(host, origin string, req *Request) (*Response, time.Duration, *Error) {
+	writeErr := c.write(host, origin, req)
 	if writeErr != nil && !c.sent {
 		return nil, 0, &Error{Cause: "the connection was lost before the request was sent", Err: writeErr}
 	}
@@ -205,14 +203,19 @@ func rejectsHandshake(alert error) bool {
 	return false
 }
 
-func (c *conn) write(host string, req *Request) error {
+func (c *conn) write(host, origin string, req *Request) error {
 	c.sent = false
 	put := func(texts ...string) {
 		for _, text := range texts {
 			c.out.WriteString(text) // Flush returns its error
 		}
 	}
-	put(req.Method, " ", req.Target, " HTTP/1.1\r\nHost: ", host, "\r\nUser-Agent: sluice\r\nAccept-Encoding: gzip\r\n")
+	put(req.Method, " ", origin, req.Target, " HTTP/1.1\r\n")
+	for _, f := range [...]Field{{"Host", host}, {"User-Agent", "sluice"}, {"Accept-Encoding", "gzip"}} {
+		if !slices.ContainsFunc(req.Header, func(g Field) bool { return strings.EqualFold(g.Name, f.Name) }) {
+			put(f.Name, ": ", f.Value, "\r\n")
+		}
+	}
 	for _, f := range req.Header {
 		put(f.Name, ": ", f.Value, "\r\n")
 	}

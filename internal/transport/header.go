@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"encoding/base64"
 	"slices"
 	"strings"
 
@@ -12,4 +13,14 @@ import (
 func Settable(name string) bool {
 	return httpguts.ValidHeaderFieldName(name) && !slices.Contains([]string{"content-length", "transfer-encoding", "content-encoding",
 		"accept-encoding", "connection", "keep-alive", "upgrade", "te", "trailer", "expect"}, strings.ToLower(name))
+}
+
+// Set returns the fields with f in place of those of the same name.
+func Set(fields []Field, f Field) []Field {
+	return append(slices.DeleteFunc(fields, func(g Field) bool { return strings.EqualFold(g.Name, f.Name) }), f)
+}
+
+// Basic returns the value of an Authorization header for Basic authentication.
+func Basic(username, password string) string {
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(username+":"+password))
 }

@@ -1,0 +1,40 @@
+package run
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/internal/secret"
+	"github.com/sluice/sluice/service"
+)
+
+// Conceal adds to the secrets that the call's exceptions must not show. A leaf calls it when it fails.
+func (f *Frame) Conceal(secrets ...string) {
+	f.ledger.mu.Lock()
+	defer f.ledger.mu.Unlock()
+	for _, s := range secrets {
+		if s != "" && !slices.Contains(f.Secrets, s) {
+			f.Secrets = append(slices.Clip(f.Secrets), s)
+		}
+	}
+}
+
+// Hide returns an exception as it may be shown or logged.
+func (f *Frame) Hide(e *service.Exception) *service.Exception {
+	if e == nil {
+		return nil
+	}
+	f.ledger.mu.Lock()
+	secrets := f.Secrets
+	f.ledger.mu.Unlock()
+	return secret.NewHider(secrets...).Exception(e)
+}
+
+// Aside returns the frame for work that this call starts on behalf of all calls, such as a login. It shows
+// in this call's trace, but has attempts and effects of its own, and sees nothing of the caller.
+func (f *Frame) Aside(step string) *Frame {
+	f.ledger.mu.Lock()
+	defer f.ledger.mu.Unlock()
+	aside := Begin(Origin{Observe: f.Observe, Secrets: f.Secrets})
+	aside.Key, aside.id, aside.path = aside.id, f.id, f.Step(step).path
+	return aside
+}

@@ -1,0 +1,123 @@
+// Package secret takes secrets out of exceptions. A service may echo a password in a fault, and an
+// error may quote a value, so everything that leaves the gateway as an error passes through here.
+package secret
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"html"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sluice/sluice/internal/xmlscan"
+	"github.com/sluice/sluice/schema"
+	"github.com/sluice/sluice/service"
+)
+
+// Mask stands where a secret was.
+const Mask = "[secret]"
+
+// telling is how much of a secret's start counts as the secret, since messages cut long values short.
+const telling = 16
+
+// Hider hides a set of secrets, in every spelling that XML, JSON, a URL or base64 gives them.
+type Hider struct {
+	spellings []string // the longest first
+}
+
+// NewHider returns a hider of the secrets that are not empty.
+func NewHider(secrets ...string) Hider {
+	var h Hider
+	unquote := func(quoted string) string { return quoted[1 : len(quoted)-1] }
+	for _, s := range secrets {
+		if s != "" {
+			text := string(xmlscan.AppendText(nil, s))
+			h.spellings = append(h.spellings, s, text, html.EscapeString(s), strings.ReplaceAll(text, `"`, "&quot;"),
+				strings.NewReplacer(`"`, "&quot;", "'", "&apos;").Replace(text), unquote(strconv.Quote(s)), unquote(schema.StringValue(s).String()),
+				url.QueryEscape(s), url.PathEscape(s), base64.StdEncoding.EncodeToString([]byte(s)))
+		}
+	}
+	slices.SortFunc(h.spellings, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	h.spellings = slices.Compact(h.spellings)
+	return h
+}
+
+// Text returns text without the secrets.
+func (h Hider) Text(text string) string {
+	var hidden []bool
+	for _, s := range h.spellings {
+		start := s[:min(len(s), telling)]
+		for from := 0; ; from++ {
+			at := strings.Index(text[from:], start)
+			if at < 0 {
+				break
+			} else if hidden == nil {
+				hidden = make([]bool, len(text))
+			}
+			from += at
+			for i := 0; i < len(s) && from+i < len(text) && text[from+i] == s[i]; i++ {
+				hidden[from+i] = true
+			}
+		}
+	}
+	if hidden == nil {
+		return text
+	}
+	var b strings.Builder
+	for i := range len(text) {
+		if !hidden[i] {
+			b.WriteByte(text[i])
+		} else if i == 0 || !hidden[i-1] {
+			b.WriteString(Mask)
+		}
+	}
+	return strings.ToValidUTF8(b.String(), "")
+}
+
+func (h Hider) value(v schema.Value) schema.Value {
+	var members []schema.Member
+	switch v.Kind() {
+	case schema.Record:
+		for name, member := range v.Members() {
+			members = append(members, schema.Member{Name: h.Text(name), Value: h.value(member)})
+		}
+		return schema.RecordValue(members...)
+	case schema.List:
+		var items []schema.Value
+		for item := range v.Items() {
+			items = append(items, h.value(item))
+		}
+		return schema.ListValue(items...)
+	}
+	if text := h.Text(v.Text()); text != v.Text() {
+		return schema.StringValue(text)
+	}
+	return v
+}
+
+// Wire is a fault in its own format that can be had without secrets.
+type Wire interface {
+	Without(Hider) service.Wire
+}
+
+// Exception returns e, or a copy of it, without the secrets.
+func (h Hider) Exception(e *service.Exception) *service.Exception {
+	if e == nil || len(h.spellings) == 0 {
+		return e
+	}
+	c := *e
+	if c.Cause = h.Text(e.Cause); e.Err != nil && h.Text(e.Err.Error()) != e.Err.Error() {
+		c.Err = errors.New(h.Text(e.Err.Error()))
+	}
+	if e.Fault != nil {
+		c.Fault = new(*e.Fault)
+		c.Fault.Code, c.Fault.Detail = h.Text(e.Fault.Code), h.value(e.Fault.Detail)
+		if wire, ok := e.Fault.Wire.(Wire); ok {
+			c.Fault.Wire = wire.Without(h)
+		}
+	}
+	return &c
+}

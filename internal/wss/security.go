@@ -1,0 +1,108 @@
+// Package wss makes the WS-Security and WS-Addressing headers of one request.
+package wss
+
+import (
+	"crypto/rand"
+	"crypto/sha1"
+	"encoding/base64"
+	"encoding/xml"
+	"fmt"
+	"time"
+
+	"github.com/beevik/etree"
+)
+
+const (
+	oasis    = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-"
+	security = oasis + "wssecurity-secext-1.0.xsd"
+	utility  = oasis + "wssecurity-utility-1.0.xsd"
+	base64ed = oasis + "soap-message-security-1.0#Base64Binary"
+
+	// Addressing is the namespace of WS-Addressing 1.0, and Addressing2004 that of the earlier submission.
+	Addressing     = "http://www.w3.org/2005/08/addressing"
+	Addressing2004 = "http://schemas.xmlsoap.org/ws/2004/08/addressing"
+)
+
+// Headers says which headers a leaf adds.
+type Headers struct {
+	// Addressing is the namespace of WS-Addressing, or empty for none.
+	Addressing string
+	// Username, unless empty, adds a UsernameToken.
+	Username, Password string
+	Digest             bool
+	// Lifetime, unless zero, adds a Timestamp.
+	Lifetime time.Duration
+	// Signer, unless nil, signs the Body and these headers.
+	Signer *Signer
+}
+
+func (h *Headers) secures() bool { return h.Username != "" || h.Lifetime > 0 || h.Signer != nil }
+
+// Owns reports whether a header is among those that the leaf makes and consumes, so that neither a
+// caller's nor the service's travels on.
+func (h *Headers) Owns(name xml.Name) bool {
+	return h.secures() && name == xml.Name{Space: security, Local: "Security"} ||
+		h.Addressing != "" && (name.Space == Addressing || name.Space == Addressing2004)
+}
+
+func child(parent *etree.Element, tag, text string, attrs ...string) *etree.Element {
+	e := parent.CreateElement(tag)
+	for i := 0; i < len(attrs); i += 2 {
+		e.CreateAttr(attrs[i], attrs[i+1])
+	}
+	e.SetText(text)
+	return e
+}
+
+func text(doc *etree.Document) string {
+	doc.WriteSettings = etree.WriteSettings{CanonicalText: true, CanonicalAttrVal: true}
+	s, _ := doc.WriteToString() // a buffer does not fail
+	return s
+}
+
+func random() []byte {
+	b := make([]byte, 16)
+	rand.Read(b)
+	return b
+}
+
+// Make returns the headers as XML, with a new message id, nonce and time. The prefix soap must be in scope.
+func (h *Headers) Make(action, to string) string {
+	doc := etree.NewDocument()
+	if space := h.Addressing; space != "" {
+		id := random()
+		id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
+		anonymous := map[string]string{Addressing: "/anonymous", Addressing2004: "/role/anonymous"}[space]
+		child(&doc.Element, "wsa:Action", action, "xmlns:wsa", space)
+		child(&doc.Element, "wsa:MessageID", fmt.Sprintf("urn:uuid:%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]), "xmlns:wsa", space)
+		child(child(&doc.Element, "wsa:ReplyTo", "", "xmlns:wsa", space), "wsa:Address", space+anonymous)
+		child(&doc.Element, "wsa:To", to, "xmlns:wsa", space)
+	}
+	if h.secures() {
+		h.tokens(child(&doc.Element, "wsse:Security", "", "xmlns:wsse", security, "xmlns:wsu", utility, "soap:mustUnderstand", "1"))
+	}
+	return text(doc)
+}
+
+func (h *Headers) tokens(header *etree.Element) {
+	const layout = "2006-01-02T15:04:05.000Z"
+	now := time.Now().UTC()
+	if h.Lifetime > 0 {
+		stamp := child(header, "wsu:Timestamp", "")
+		child(stamp, "wsu:Created", now.Format(layout))
+		child(stamp, "wsu:Expires", now.Add(h.Lifetime).Format(layout))
+	}
+	if h.Username == "" {
+		return
+	}
+	nonce, created, password, kind := random(), now.Format(layout), h.Password, "PasswordText"
+	if h.Digest { // the profile fixes SHA-1
+		sum := sha1.Sum([]byte(string(nonce) + created + h.Password))
+		password, kind = base64.StdEncoding.EncodeToString(sum[:]), "PasswordDigest"
+	}
+	token := child(header, "wsse:UsernameToken", "")
+	child(token, "wsse:Username", h.Username)
+	child(token, "wsse:Password", password, "Type", oasis+"username-token-profile-1.0#"+kind)
+	child(token, "wsse:Nonce", base64.StdEncoding.EncodeToString(nonce), "EncodingType", base64ed)
+	child(token, "wsu:Created", created)
+}

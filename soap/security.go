@@ -1,0 +1,57 @@
+package soap
+
+import (
+	"cmp"
+	"crypto"
+	"crypto/tls"
+	"errors"
+	"time"
+
+	"github.com/sluice/sluice/internal/locate"
+	"github.com/sluice/sluice/internal/wss"
+)
+
+// Addressing is a version of WS-Addressing, named by its namespace.
+type Addressing string
+
+const (
+	Addressing10   Addressing = wss.Addressing
+	Addressing2004 Addressing = wss.Addressing2004
+)
+
+// Security is the WS-Security header that a leaf adds, made afresh for each attempt. It takes the
+// place of a caller's. The service's own is taken off its reply, and is not verified.
+type Security struct {
+	// Username, unless empty, adds a UsernameToken.
+	Username, Password string
+	// Digest sends the password's digest in place of its text.
+	Digest bool
+	// Timestamp, unless zero, adds a Timestamp that expires after that long.
+	Timestamp time.Duration
+	// Certificate, unless nil, signs the Body, the tokens and the WS-Addressing headers.
+	Certificate *tls.Certificate
+	// Hash is SHA-1, SHA-256 or SHA-512. Zero means SHA-256.
+	Hash crypto.Hash
+}
+
+// ownHeaders returns the headers that the options ask for, or nil.
+func ownHeaders(o Options) (*wss.Headers, error) {
+	s := o.Security
+	if s == (Security{}) && o.Addressing == "" {
+		return nil, nil
+	}
+	h := &wss.Headers{Addressing: string(o.Addressing), Username: s.Username, Password: s.Password, Digest: s.Digest, Lifetime: s.Timestamp}
+	var errs []error
+	if o.Addressing != "" && o.Addressing != Addressing10 && o.Addressing != Addressing2004 {
+		errs = append(errs, locate.Errorf("addressing", "no such version of WS-Addressing"))
+	}
+	if s.Username == "" && s.Password != "" {
+		errs = append(errs, locate.Errorf("security", "a password needs a username"))
+	}
+	if s.Certificate != nil {
+		var err error
+		h.Signer, err = wss.NewSigner(*s.Certificate, cmp.Or(s.Hash, crypto.SHA256))
+		errs = append(errs, locate.Under(err, "security", "sign"))
+	}
+	return h, errors.Join(errs...)
+}
