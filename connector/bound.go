@@ -70,7 +70,9 @@ func (s *bound) route(f *feed, b binder) error {
 	switch {
 	case s.With.find(f.name) != nil:
 		f.origin = fromWith
-	case f.field.Fixed, b.script != nil && header, b.script == nil && handling:
+	case b.explicit && !f.field.Optional && f.field.Default.Kind() == schema.Absent:
+		return fmt.Errorf("%s.%s needs the input %s, and with bind: explicit only with supplies it", s.name, s.plan.Name, f.name)
+	case b.explicit, f.field.Fixed, b.script != nil && header, b.script == nil && handling:
 		f.origin = fromNowhere
 	case condition && hasSole:
 		f.origin, f.name = fromResult, sole
@@ -116,6 +118,9 @@ func (s *bound) compile() error {
 		case fromNowhere:
 			f.source = variable(schema.Field{}, func(*Env) schema.Value { return schema.Value{} })
 		}
+	}
+	if s.Fail != nil {
+		errs = append(errs, s.compileFailure())
 	}
 	if s.When != nil {
 		var err error
@@ -196,9 +201,11 @@ func expressionFault(owner, where string, err error) *service.Exception {
 
 // newPlan returns the plan of a connector with these steps, but for its output and its run.
 func newPlan(in *inputs, steps []*bound) *plan {
-	p := &plan{Operation: service.Operation{Input: schema.NewRecord(in.fields...), Condition: in.condition, Repeat: service.Idempotent}, given: in.given}
+	p := &plan{Operation: service.Operation{Input: schema.NewRecord(in.fields...), Condition: in.condition, Repeat: service.Idempotent}, given: in.given, steps: steps}
 	for _, s := range steps {
-		p.Name, p.Repeat, p.Faults = s.plan.Name, max(p.Repeat, s.plan.Repeat), addFaults(p.Faults, s.plan.Faults)
+		if p.Repeat, p.Faults = max(p.Repeat, s.plan.Repeat), addFaults(p.Faults, s.plan.Faults); s.Fail == nil {
+			p.Name = s.plan.Name
+		}
 	}
 	return p
 }

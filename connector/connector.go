@@ -35,6 +35,8 @@ type Signature struct {
 	Input []schema.Field
 	// Output computes the result, and must yield a record. Nil means the connector's own result.
 	Output Expression
+	// Explicit binds nothing by name: only a step's With supplies its inputs, and Input is the whole input.
+	Explicit bool
 }
 
 // connector is a definition whose steps are resolved.
@@ -56,6 +58,8 @@ type binder struct {
 	supplied func(name string, condition bool) bool
 	// outer is the scope of the step in which the definition stands inline, or nil.
 	outer *scope
+	// explicit is the Signature.Explicit of the connector that is being bound.
+	explicit bool
 }
 
 // plan is one orchestration, with every name and type resolved.
@@ -65,6 +69,9 @@ type plan struct {
 	handling []string
 	// given is what invoke's lists gave in place of inputs. Expressions around the plan read it too.
 	given []given
+	// steps and by are a connector's, for explaining.
+	steps []*bound
+	by    Expression
 	run   func(context.Context, invocation) (*service.Message, *service.Exception)
 }
 
@@ -103,7 +110,7 @@ func New(name string, def Definition) (service.Service, error) {
 	if err := failures.err(len(c.operations())); err != nil {
 		return nil, err
 	}
-	s.description.Invoke = describeInvoke(&s.description)
+	s.description.Invoke, s.description.Explain = describeInvoke(&s.description), s.explain
 	return s, nil
 }
 

@@ -66,10 +66,10 @@ func (l *leaf) Call(_ context.Context, call service.Call) (*service.Message, err
 		return nil, err
 	}
 	entry := l.Name + "." + call.Operation + [...]string{"", "_O", "_RT"}[call.Handling.Mode] + input.String()
-	if h := call.Handling; h.Mode == service.Requested && h.Timeout != nil {
+	if h := call.Handling; h.Mode == service.ModeRT && h.Timeout != nil {
 		entry += " " + h.Timeout.String()
 	}
-	if h := call.Handling; h.Mode == service.Requested && h.Retries != nil {
+	if h := call.Handling; h.Mode == service.ModeRT && h.Retries != nil {
 		entry += fmt.Sprint(" x", *h.Retries)
 	}
 	l.world.calls = append(l.world.calls, entry)

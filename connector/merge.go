@@ -54,7 +54,7 @@ func (m merger) types(a, b *schema.Type) (*schema.Type, error) {
 	bFits := schema.Fit(schema.Field{Type: b}, schema.Field{Type: a}) == nil && b.Kind != schema.Any
 	switch {
 	case aFits && bFits && a.Kind != schema.List:
-		return schema.Builtin(a.Builtin()), nil // neither's facets may bind the other
+		return schema.Builtin(a.BuiltinName()), nil // neither's facets may bind the other
 	case aFits && m.dir == narrowest, bFits && m.dir == widest, a.Kind == schema.Any && b.Kind == schema.Any:
 		return a, nil
 	case aFits || bFits:

@@ -119,7 +119,7 @@ func (s *script) operation(st *step) (string, error) {
 		return "", st.noOperation(name)
 	}
 	// A pin to op leaves the handling to the caller, as the typed operations do. One to op_O or op_RT does not.
-	if pin != nil && offer != pin && (offer.Operation != pin.Operation || pin.Mode != service.Default) {
+	if pin != nil && offer != pin && (offer.Operation != pin.Operation || pin.Mode != service.ModeDefault) {
 		return "", fmt.Errorf("the step %s is pinned to %s, and does not take %s", st.name, st.Operation, suggest.Quote(name))
 	}
 	return name, nil

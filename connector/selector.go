@@ -59,7 +59,7 @@ func (def Selector) prepare(name string) (connector, error) {
 			errs = append(errs, locate.Errorf("name", "name is for a composite with one operation, but the case %s has several; pin it, as in %[1]s.OPERATION", st.name))
 		}
 		for _, operation := range st.operations() {
-			if operation = cmp.Or(def.Name, operation); !slices.Contains(c.names, operation) {
+			if operation = cmp.Or(def.Name, operation); s.Fail == nil && !slices.Contains(c.names, operation) {
 				c.names = append(c.names, operation)
 			}
 		}
@@ -70,6 +70,9 @@ func (def Selector) prepare(name string) (connector, error) {
 	}
 	if def.Default != nil {
 		add(*def.Default, "default")
+	}
+	if !slices.ContainsFunc(c.steps, func(s *step) bool { return s.Fail == nil }) && errors.Join(errs...) == nil {
+		errs = append(errs, locate.Errorf("cases", "a selector needs a case that calls a service"))
 	}
 	return c, errors.Join(errs...)
 }
@@ -99,6 +102,7 @@ type branch struct {
 func (c *selector) bind(b binder) (*plan, error) {
 	in := &inputs{}
 	sc := &scope{inputs: in, outer: b.outer}
+	b.explicit = c.def.Explicit
 	if err := in.declare(b, c.def.Input); err != nil {
 		return nil, err
 	}
@@ -128,7 +132,7 @@ func (c *selector) bind(b binder) (*plan, error) {
 		return nil, err
 	}
 	p := newPlan(in, steps)
-	if p.Output = result.output; out != nil {
+	if p.by, p.Output = by, cmp.Or(result.output, schema.NewRecord()); out != nil {
 		p.Output = out.program.Field.Type
 	}
 	code := service.CodeNoCase
@@ -166,14 +170,16 @@ func (c *selector) bind(b binder) (*plan, error) {
 func (c *selector) results(chosen result) []result {
 	all := make([]result, len(c.steps))
 	for i, s := range c.steps {
-		all[i], all[i].name = chosen, s.name
+		all[i], all[i].name, all[i].output = chosen, s.name, cmp.Or(chosen.output, schema.NewRecord())
 	}
 	return all
 }
 
 // widen makes room in the result for one more case's output.
 func (r *result) widen(s *bound) error {
-	if r.output == nil {
+	if s.Fail != nil {
+		return nil
+	} else if r.output == nil {
 		r.output = s.plan.Output
 		return nil
 	}
@@ -196,7 +202,7 @@ func (c *selector) condition(b binder, sc *scope) (by Expression, chosen int, er
 		by = Path{conditionField}
 	}
 	path, _ := by.(Path)
-	if len(path) != 1 || sc.inputs.declares(path[0]) {
+	if len(path) != 1 || sc.inputs.declares(path[0]) || b.explicit {
 		return by, anyCase, nil
 	}
 	f := schema.Field{Name: path[0], Type: schema.Builtin("string")}
@@ -238,7 +244,7 @@ func (c *selector) branches(b binder, chosen int, sc *scope) (branches []branch,
 	for i := range sc.inputs.fields {
 		f := &sc.inputs.fields[i]
 		f.Optional = f.Optional || !slices.Contains(always, f.Name) && slices.ContainsFunc(branches, func(br branch) bool {
-			return br.step != nil && !slices.ContainsFunc(br.step.feeds, func(fd feed) bool {
+			return br.step != nil && br.step.Fail == nil && !slices.ContainsFunc(br.step.feeds, func(fd feed) bool {
 				return fd.origin == fromCaller && fd.name == f.Name && !fd.field.Optional
 			})
 		})
@@ -275,7 +281,7 @@ func (c *selector) typedBranches(b binder, sc *scope) ([]branch, error) {
 	var errs []error
 	for i, s := range c.steps {
 		operation := b.operation
-		if c.rename {
+		if c.rename || s.Fail != nil {
 			operation = s.operations()[0]
 		}
 		if !slices.Contains(s.operations(), operation) {

@@ -51,6 +51,9 @@ func newSeries(name string, kind service.Kind, def Pipe) (connector, error) {
 	if len(def.Steps) == 0 {
 		return nil, locate.Errorf("steps", "a %s needs at least one step", kind)
 	}
+	if !slices.ContainsFunc(def.Steps, func(s Step) bool { return s.Fail == nil }) && def.Name == "" {
+		return nil, locate.Errorf("steps", "a %s that calls nothing needs a name for its operation", kind)
+	}
 	c := &series{name: name, kind: kind, signature: def.Signature, picks: map[string][]string{}}
 	var errs []error
 	uses, chosen := map[string]int{}, map[string]bool{}
@@ -62,7 +65,7 @@ func newSeries(name string, kind service.Kind, def Pipe) (connector, error) {
 		chosen[st.name] = chosen[st.name] || s.As != ""
 		if uses[st.name]++; uses[st.name] > 1 {
 			st.segment += "#" + strconv.Itoa(uses[st.name])
-			if chosen[st.name] || kind == SequencerKind && def.Output == nil {
+			if chosen[st.name] || kind == SequencerKind && def.Output == nil && s.Fail == nil {
 				errs = append(errs, st.locate(fmt.Errorf("two steps are named %s; give this one another name with as", st.name)))
 			}
 		}
@@ -79,7 +82,13 @@ func (c *series) nameOperations(def Pipe) error {
 	open := slices.DeleteFunc(slices.Clone(c.steps), func(s *step) bool { return len(s.operations()) == 1 })
 	var errs []error
 	if len(open) == 0 {
-		c.add(cmp.Or(def.Name, c.steps[len(c.steps)-1].operations()[0]), nil)
+		name := ""
+		for _, s := range c.steps {
+			if s.Fail == nil {
+				name = s.operations()[0]
+			}
+		}
+		c.add(cmp.Or(def.Name, name), nil)
 	} else if def.Name != "" {
 		errs = append(errs, locate.Errorf("name", "name is for a composite with one operation, but the step %s is open; pin it, as in %[1]s.OPERATION", open[0].name))
 	}
@@ -144,12 +153,13 @@ func (c *series) bind(b binder) (*plan, error) {
 	if err := in.declare(b, c.signature.Input); err != nil {
 		return nil, err
 	}
-	steps, results := make([]*bound, len(c.steps)), make([]result, len(c.steps))
+	b.explicit = c.signature.Explicit
+	steps, results := make([]*bound, len(c.steps)), make([]result, 0, len(c.steps))
 	var errs []error
 	for i, s := range c.steps {
 		sc := &scope{inputs: in, outer: b.outer}
 		if c.kind == PipeKind {
-			sc.results = results[:i]
+			sc.results = results
 		}
 		operation := ""
 		if b.script == nil {
@@ -160,7 +170,9 @@ func (c *series) bind(b binder) (*plan, error) {
 		if errs = append(errs, err); steps[i] == nil {
 			return nil, errors.Join(errs...)
 		}
-		results[i] = result{s.name, i, steps[i].plan.Output, s.When != nil}
+		if s.Fail == nil {
+			results = append(results, result{s.name, i, steps[i].plan.Output, s.When != nil})
+		}
 	}
 	for _, s := range steps {
 		errs = append(errs, s.compile())
@@ -170,8 +182,10 @@ func (c *series) bind(b binder) (*plan, error) {
 	if err := errors.Join(append(errs, err)...); err != nil {
 		return nil, err
 	}
-	if p.Output = results[len(results)-1].output; out != nil {
+	if out != nil {
 		p.Output = out.program.Field.Type
+	} else {
+		p.Output = results[len(results)-1].output
 	}
 	p.run = func(ctx context.Context, inv invocation) (*service.Message, *service.Exception) {
 		return runSeries(ctx, steps, out, in.env(inv, len(steps)), inv)
@@ -181,12 +195,15 @@ func (c *series) bind(b binder) (*plan, error) {
 
 // output returns how the result is computed, or nil if it is the last step's message as it stands.
 func (c *series) output(sc *scope) (*output, error) {
-	last := sc.results[len(sc.results)-1]
+	var last result
+	if len(sc.results) > 0 {
+		last = sc.results[len(sc.results)-1]
+	}
 	var members Record
 	switch {
 	case c.signature.Output != nil:
 		return compileOutput(c.name, c.signature.Output, sc)
-	case c.kind == SequencerKind:
+	case c.kind == SequencerKind, len(sc.results) == 0:
 		for _, r := range sc.results {
 			members = append(members, Member{r.name, compiled(r.variable())})
 		}
@@ -195,6 +212,8 @@ func (c *series) output(sc *scope) (*output, error) {
 			p, _ := sc.field(name)
 			members = append(members, Member{name, compiled(p)})
 		}
+	case last.slot != len(c.steps)-1:
+		return compileOutput(c.name, compiled(last.variable()), sc)
 	default:
 		return nil, nil
 	}

@@ -20,6 +20,8 @@ type Step struct {
 	// also see the step's scope.
 	Service service.Service
 	Inline  Definition
+	// Fail, in place of either, ends the call with a Fault.
+	Fail *Failure
 	// Operation pins the step to one of Service's operations, a generated one too. Empty leaves it open.
 	Operation string
 	// As names the step. Empty means the service's name.
@@ -46,6 +48,12 @@ type step struct {
 func prepareStep(owner string, s Step, key ...string) (*step, error) {
 	st := &step{Step: s, key: key}
 	switch {
+	case s.Fail != nil && (s.Service != nil || s.Inline != nil || len(s.With) > 0):
+		return nil, st.locate(errors.New("a step that fails calls nothing, and takes no with"))
+	case s.Fail != nil && s.Fail.Code == "":
+		return nil, st.locate(errors.New("a fault needs a code"), failName, "code")
+	case s.Fail != nil:
+		st.description = &service.Description{Name: failName, Kind: failName}
 	case (s.Service == nil) == (s.Inline == nil):
 		return nil, st.locate(errors.New("a step needs one service to call"))
 	case s.Inline != nil:
@@ -78,8 +86,8 @@ func prepareStep(owner string, s Step, key ...string) (*step, error) {
 // checkWith finds the members of With that no operation has. On an open step, each operation takes
 // those that it has.
 func (s *step) checkWith() error {
-	if s.Inline != nil {
-		return nil // its inputs are known only once it is bound
+	if s.Service == nil {
+		return nil // an inline definition's inputs are known only once it is bound
 	}
 	var known []string
 	for _, name := range s.operations() {
@@ -127,6 +135,8 @@ func (s *step) noOperation(name string) error {
 // operations names the base operations that the step can run.
 func (s *step) operations() []string {
 	switch {
+	case s.Fail != nil:
+		return []string{failName}
 	case s.Inline != nil:
 		return s.nested.operations()
 	case s.offers[s.Operation] != nil:
@@ -149,10 +159,13 @@ func (s *step) part() service.Part {
 
 // plan returns what the step runs for the binder's choice. operation is that choice if no script makes it.
 func (s *step) plan(b binder, operation string, sc *scope) (*plan, error) {
+	if s.Fail != nil {
+		return failPlan(), nil
+	}
 	if s.Inline != nil || b.script != nil && s.nested != nil && s.Operation == "" {
 		inner := binder{operation: operation, script: b.script, supplied: func(name string, condition bool) bool {
 			_, sole := sc.sole()
-			return s.With.find(name) != nil || sc.pipes(name) || sc.inputs.declares(name) || condition && sole ||
+			return b.explicit || s.With.find(name) != nil || sc.pipes(name) || sc.inputs.declares(name) || condition && sole ||
 				b.supplied(name, condition && len(sc.results) == 0)
 		}}
 		if s.Inline != nil {
@@ -183,7 +196,7 @@ func (s *step) plan(b binder, operation string, sc *scope) (*plan, error) {
 
 // within returns the handling of a step that asks for own, in a call that has outer. op_O holds at any depth.
 func within(outer, own service.Handling) service.Handling {
-	if outer.Mode == service.Unhandled || own.Mode == service.Default {
+	if outer.Mode == service.ModeO || own.Mode == service.ModeDefault {
 		return outer
 	}
 	own.Timeout, own.Retries = cmp.Or(own.Timeout, outer.Timeout), cmp.Or(own.Retries, outer.Retries)

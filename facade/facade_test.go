@@ -52,12 +52,12 @@ func TestOrder(t *testing.T) {
 		mode          service.Mode
 		members, want string
 	}{
-		{service.Policy{}, service.Default, "ABC", "ABC"},
-		{service.Policy{}, service.Default, "ABCDEFGH", "ABCDEFGH"},
-		{service.Policy{}, service.Default, "A", "A"},
-		{retry(4), service.Default, "ABC", "ABCAB"},
-		{retry(1), service.Default, "ABC", "AB"},
-		{retry(4), service.Unhandled, "ABC", "A"},
+		{service.Policy{}, service.ModeDefault, "ABC", "ABC"},
+		{service.Policy{}, service.ModeDefault, "ABCDEFGH", "ABCDEFGH"},
+		{service.Policy{}, service.ModeDefault, "A", "A"},
+		{retry(4), service.ModeDefault, "ABC", "ABCAB"},
+		{retry(1), service.ModeDefault, "ABC", "AB"},
+		{retry(4), service.ModeO, "ABC", "A"},
 	} {
 		var order string
 		var members []service.Service
@@ -75,7 +75,7 @@ func TestWaitsOnlyBeforeAMemberItHasTried(t *testing.T) {
 		later := attempttest.Fail(service.Exception{Kind: service.Unavailability, Outcome: service.NotExecuted, RetryAfter: time.Hour})
 		a, b, p := leaf("A", service.Unmarked, later, ok), leaf("B", service.Unmarked, down), retry(2)
 		p.Backoff = service.Backoff{Base: time.Minute}
-		if r := call(t, over(t, p, a, b), service.Default, "ok"); r.Took != time.Hour || !b.Calls[0].Equal(a.Calls[0]) {
+		if r := call(t, over(t, p, a, b), service.ModeDefault, "ok"); r.Took != time.Hour || !b.Calls[0].Equal(a.Calls[0]) {
 			t.Errorf("A was called at %v and B at %v", a.Calls, b.Calls)
 		}
 	})
@@ -83,17 +83,17 @@ func TestWaitsOnlyBeforeAMemberItHasTried(t *testing.T) {
 
 func TestOneMembersOnceHoldsForAll(t *testing.T) {
 	a, b := leaf("A", service.Idempotent, lost), leaf("B", service.Once, ok)
-	call(t, over(t, retry(3), a, b), service.Requested, "Unavailability unknown")
+	call(t, over(t, retry(3), a, b), service.ModeRT, "Unavailability unknown")
 	a.Received(t, 1)
 	b.Received(t, 0)
 }
 
 func TestFaultMovesOnOnlyByRetryOn(t *testing.T) {
 	a, b, p := leaf("A", service.Idempotent, attempttest.Refuse), leaf("B", service.Idempotent, ok), retry(1)
-	call(t, over(t, p, a, b), service.Default, "Fault failed")
+	call(t, over(t, p, a, b), service.ModeDefault, "Fault failed")
 	b.Received(t, 0)
 	p.RetryOn = []string{"Locked"}
-	call(t, over(t, p, a, b), service.Default, "ok")
+	call(t, over(t, p, a, b), service.ModeDefault, "ok")
 }
 
 func open(name string) *attempttest.Leaf {
@@ -107,29 +107,29 @@ func open(name string) *attempttest.Leaf {
 func TestOpenMembers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a, b, c := open("A"), open("B"), leaf("C", service.Unmarked, ok, down)
-		call(t, over(t, retry(0), a, guarded(t, b, 2), c), service.Default, "ok")
-		call(t, over(t, retry(2), a, c), service.Default, notExecuted)
+		call(t, over(t, retry(0), a, guarded(t, b, 2), c), service.ModeDefault, "ok")
+		call(t, over(t, retry(2), a, c), service.ModeDefault, notExecuted)
 		c.Received(t, 4)
-		if r := call(t, over(t, service.Policy{}, a, b), service.Default, notExecuted); r.Took != 0 || r.Attempts != 0 || !strings.Contains(r.Reason(), "breaker") {
+		if r := call(t, over(t, service.Policy{}, a, b), service.ModeDefault, notExecuted); r.Took != 0 || r.Attempts != 0 || !strings.Contains(r.Reason(), "breaker") {
 			t.Errorf("with all members open, got %+v", r)
 		}
 		a.Received(t, 0)
 		b.Received(t, 0)
-		call(t, over(t, retry(0), a, b), service.Unhandled, "ok")
+		call(t, over(t, retry(0), a, b), service.ModeO, "ok")
 		a.Received(t, 1)
 	})
 }
 
 func TestMovesOnFromAnExhaustedMember(t *testing.T) {
 	a, b := leaf("A", service.Unmarked, down), leaf("B", service.Unmarked, down, down, ok)
-	call(t, over(t, retry(5), guarded(t, a, 1), b), service.Default, "ok")
+	call(t, over(t, retry(5), guarded(t, a, 1), b), service.ModeDefault, "ok")
 	a.Received(t, 2)
 	b.Received(t, 3)
 }
 
 func TestNeverReturnsToAnExhaustedService(t *testing.T) {
 	a, b := leaf("A", service.Unmarked, down), leaf("B", service.Unmarked, down)
-	call(t, guarded(t, over(t, retry(5), guarded(t, a, 1), guarded(t, b, 2), a), 5), service.Default, notExecuted)
+	call(t, guarded(t, over(t, retry(5), guarded(t, a, 1), guarded(t, b, 2), a), 5), service.ModeDefault, notExecuted)
 	a.Received(t, 2)
 	b.Received(t, 3)
 }

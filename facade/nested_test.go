@@ -38,7 +38,7 @@ func TestOneMembersOnceHoldsInsideAnother(t *testing.T) {
 		must := built(t)
 		a, b := attempttest.New("A", service.Unmarked, attempttest.Lost), attempttest.New("B", service.Once, attempttest.OK)
 		f := must(facade.New("F", []service.Service{must(guard.New("G", a, service.Policy{})), b}, service.Policy{}))
-		attempttest.Call(t.Context(), t, f, service.Handling{Mode: service.Requested}, "Unavailability unknown")
+		attempttest.Call(t.Context(), t, f, service.Handling{Mode: service.ModeRT}, "Unavailability unknown")
 		a.Received(t, 1)
 		b.Received(t, 0)
 	})

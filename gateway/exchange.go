@@ -97,7 +97,7 @@ func (x *exchange) call(call service.Call) (*service.Message, *service.Exception
 		if budget = hop.ParseBudget(header); budget.Left > 0 {
 			deadline = min(deadline, budget.Left)
 		}
-		if op.Mode == service.Default && slices.Contains(op.Forms, budget.Handling.Mode) {
+		if op.Mode == service.ModeDefault && slices.Contains(op.Forms, budget.Handling.Mode) {
 			call.Handling = budget.Handling
 		}
 	}

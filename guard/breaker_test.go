@@ -25,7 +25,7 @@ func gatewayTimeout(early time.Duration) attempttest.Reply {
 }
 
 func TestWhatABreakerCounts(t *testing.T) {
-	asking := func(d time.Duration) service.Handling { return service.Handling{Mode: service.Requested, Timeout: &d} }
+	asking := func(d time.Duration) service.Handling { return service.Handling{Mode: service.ModeRT, Timeout: &d} }
 	for name, c := range map[string]struct {
 		reply            attempttest.Reply
 		h                service.Handling

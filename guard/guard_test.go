@@ -22,8 +22,8 @@ const (
 
 var (
 	plain     = service.Handling{}
-	unhandled = service.Handling{Mode: service.Unhandled}
-	requested = service.Handling{Mode: service.Requested}
+	unhandled = service.Handling{Mode: service.ModeO}
+	requested = service.Handling{Mode: service.ModeRT}
 
 	leaf, retry                  = attempttest.New, attempttest.Retry
 	ok, down, lost, hang, refuse = attempttest.OK, attempttest.Down, attempttest.Lost, attempttest.Hang, attempttest.Refuse

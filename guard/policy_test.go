@@ -59,12 +59,12 @@ func TestRequestedValuesCountOnlyInRange(t *testing.T) {
 		timeout, each time.Duration
 		retry, calls  int
 	}{
-		"at min":   {service.Requested, time.Second, time.Second, 1, 2},
-		"at max":   {service.Requested, 5 * time.Second, 5 * time.Second, 3, 4},
-		"above":    {service.Requested, 6 * time.Second, 9 * time.Second, 4, 1},
-		"negative": {service.Requested, -ms, 9 * time.Second, -1, 1},
-		"one of 2": {service.Requested, 0, 9 * time.Second, 2, 3},
-		"plain op": {service.Default, time.Second, 9 * time.Second, 2, 1},
+		"at min":   {service.ModeRT, time.Second, time.Second, 1, 2},
+		"at max":   {service.ModeRT, 5 * time.Second, 5 * time.Second, 3, 4},
+		"above":    {service.ModeRT, 6 * time.Second, 9 * time.Second, 4, 1},
+		"negative": {service.ModeRT, -ms, 9 * time.Second, -1, 1},
+		"one of 2": {service.ModeRT, 0, 9 * time.Second, 2, 3},
+		"plain op": {service.ModeDefault, time.Second, 9 * time.Second, 2, 1},
 	} {
 		run(t, name, func(t *testing.T) {
 			a := leaf("A", service.Idempotent, hang)
@@ -159,7 +159,7 @@ func TestTime(t *testing.T) {
 		took(t, call(t, over(t, over(t, leaf("A", service.Idempotent, hang, hang, ok), retry(2)), retry(0)), plain, "ok"), 20*time.Second)
 	})
 	run(t, "and under op_RT", func(t *testing.T) {
-		h := service.Handling{Mode: service.Requested, Timeout: new(time.Second)}
+		h := service.Handling{Mode: service.ModeRT, Timeout: new(time.Second)}
 		took(t, call(t, over(t, over(t, leaf("A", service.Unmarked, hang, hang, ok), retry(2)), retry(0)), h, "ok"), 2*time.Second)
 	})
 	run(t, "a set timeout cuts it short", func(t *testing.T) {

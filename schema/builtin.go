@@ -15,8 +15,8 @@ func Builtin(name string) *Type { return builtins()[name] }
 // BuiltinNames returns the names that Builtin knows.
 func BuiltinNames() []string { return slices.Sorted(maps.Keys(builtins())) }
 
-// Builtin returns the name of the nearest XML Schema type that this one derives from.
-func (t *Type) Builtin() string {
+// BuiltinName returns the name of the nearest XML Schema type that this one derives from.
+func (t *Type) BuiltinName() string {
 	for b := t; b != nil; b = b.Base {
 		if b.Name.Space == xmlscan.XSD {
 			return b.Name.Local

@@ -155,7 +155,7 @@ func (r rigour) scalar(t *Type, v Value) (Value, error) {
 		return converted, t.checkFacets(converted)
 	}
 	if t.Kind == Integer {
-		return converted, Builtin(t.Builtin()).checkFacets(converted)
+		return converted, Builtin(t.BuiltinName()).checkFacets(converted)
 	}
 	return converted, nil
 }
@@ -167,13 +167,13 @@ func (t *Type) takes(v Value) bool {
 	case v.kind == t.Kind, v.kind.numeric() && t.Kind.numeric():
 		return true
 	case t.Kind == String:
-		return len(t.Union) > 0 || t.Builtin() == "anySimpleType"
+		return len(t.Union) > 0 || t.BuiltinName() == "anySimpleType"
 	case v.kind != String:
 		return false
 	case t.Kind == Float:
 		return v.text == "INF" || v.text == "-INF" || v.text == "NaN"
 	case t.Kind == Integer:
-		bounds := Builtin(t.Builtin()).Facets
+		bounds := Builtin(t.BuiltinName()).Facets
 		return bounds.Min == "" || bounds.Max == "" || len(bounds.Max) > len("4294967295")
 	}
 	return t.Kind == Decimal

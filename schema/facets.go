@@ -116,9 +116,9 @@ func (t *Type) length(v Value) int {
 	switch {
 	case v.kind == List:
 		return v.Len()
-	case t.Builtin() == "hexBinary":
+	case t.BuiltinName() == "hexBinary":
 		return len(v.text) / 2
-	case t.Builtin() == "base64Binary":
+	case t.BuiltinName() == "base64Binary":
 		data, _ := decodeBase64(v.text)
 		return len(data)
 	}

@@ -74,21 +74,21 @@ func (c *fitting) scalar(from, to *Type) bool {
 	case !from.Kind.scalar() || !to.Kind.scalar():
 		return false
 	case to.Kind == String:
-		_, spelled := spellings()[to.Builtin()]
-		_, given := spellings()[from.Builtin()]
-		return !spelled || from.Builtin() == to.Builtin() || c.computed && from.Kind == String && !given
+		_, spelled := spellings()[to.BuiltinName()]
+		_, given := spellings()[from.BuiltinName()]
+		return !spelled || from.BuiltinName() == to.BuiltinName() || c.computed && from.Kind == String && !given
 	case from.Kind == Integer && to.Kind == Integer:
-		return c.computed || within(from, Builtin(to.Builtin()).Facets)
+		return c.computed || within(from, Builtin(to.BuiltinName()).Facets)
 	case from.Kind == Integer && to.Kind == Float:
 		exact := &Facets{Min: "-9007199254740992", Max: "9007199254740992"}
-		if to.Builtin() == "float" {
+		if to.BuiltinName() == "float" {
 			exact = &Facets{Min: "-16777216", Max: "16777216"}
 		}
 		return c.computed || within(from, exact)
 	case from.Kind.numeric() && to.Kind == Decimal:
 		return true
 	case from.Kind.numeric() && to.Kind == Float:
-		return c.computed || from.Kind == Float && (from.Builtin() == "float" || to.Builtin() == "double")
+		return c.computed || from.Kind == Float && (from.BuiltinName() == "float" || to.BuiltinName() == "double")
 	}
 	return from.Kind == to.Kind
 }
@@ -115,7 +115,7 @@ func identical(a, b *Type, assumed map[[2]*Type]bool) bool {
 	if a == b || assumed[[2]*Type{a, b}] {
 		return true
 	}
-	if a == nil || b == nil || a.Kind != b.Kind || a.Builtin() != b.Builtin() || len(a.Fields) != len(b.Fields) ||
+	if a == nil || b == nil || a.Kind != b.Kind || a.BuiltinName() != b.BuiltinName() || len(a.Fields) != len(b.Fields) ||
 		len(a.Derived) != len(b.Derived) || a.Name != b.Name || !reflect.DeepEqual(a.Content, b.Content) {
 		return false
 	}

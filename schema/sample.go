@@ -104,7 +104,7 @@ func (s *sampler) record(declared *Type) (Value, bool) {
 // wants decides on something optional. Fields that must refer to something, or that no value can fill, stay out.
 func (s *sampler) wants(f *Field) bool {
 	if f != nil && (f.XML.Space == xmlscan.XSD || f.Type.Abstract && len(f.Type.Derived) == 0 ||
-		slices.Contains([]string{"IDREF", "IDREFS", "ENTITY", "ENTITIES", "NOTATION"}, f.Type.Builtin())) {
+		slices.Contains([]string{"IDREF", "IDREFS", "ENTITY", "ENTITIES", "NOTATION"}, f.Type.BuiltinName())) {
 		return false
 	}
 	return len(s.open) <= sampleDepth && s.made < sampleSize
@@ -181,7 +181,7 @@ func (s *sampler) candidates(t *Type) []string {
 	}
 	bounds = slices.DeleteFunc(bounds, func(b string) bool { return b == "" })
 	filler := strings.Repeat("string", length/len("string")+1)[:length]
-	switch rule, spelled := spellings()[t.Builtin()]; {
+	switch rule, spelled := spellings()[t.BuiltinName()]; {
 	case t.Kind == Boolean:
 		return append(texts, "true")
 	case t.Kind.numeric():
@@ -195,15 +195,15 @@ func (s *sampler) candidates(t *Type) []string {
 			}
 		}
 		return texts
-	case t.Builtin() == "base64Binary":
+	case t.BuiltinName() == "base64Binary":
 		return append(texts, base64.StdEncoding.EncodeToString([]byte(filler)))
-	case t.Builtin() == "hexBinary":
+	case t.BuiltinName() == "hexBinary":
 		return append(texts, strings.Repeat("C0", length))
 	case spelled:
 		return append(append(texts, bounds...), rule.example, rule.example+"Z", strings.TrimSuffix(rule.example, "Z"))
-	case t.Builtin() == "language":
+	case t.BuiltinName() == "language":
 		return append(texts, "en")
-	case t.Builtin() == "ID":
+	case t.BuiltinName() == "ID":
 		return append(texts, "id"+strconv.Itoa(s.made))
 	}
 	return append(texts, filler)

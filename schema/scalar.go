@@ -35,7 +35,7 @@ func (t *Type) Parse(text string) (Value, error) {
 func (t *Type) parse(text string) (Value, bool) {
 	switch t.Kind {
 	case String, Any:
-		if _, spelled := spellings()[t.Builtin()]; spelled {
+		if _, spelled := spellings()[t.BuiltinName()]; spelled {
 			text = trim(text)
 		}
 		return StringValue(text), true
@@ -219,7 +219,7 @@ func (t *Type) checkSpelling(v Value) error {
 	if v.kind != String {
 		return nil
 	}
-	if rule, ok := spellings()[t.Builtin()]; ok && !rule.valid(v.text) {
+	if rule, ok := spellings()[t.BuiltinName()]; ok && !rule.valid(v.text) {
 		return fmt.Errorf("expected %s such as %s, got %s", t, rule.example, suggest.Quote(v.text))
 	}
 	return nil

@@ -258,7 +258,7 @@ func (t *Type) subtype(name xml.Name) *Type {
 func (t *Type) String() string {
 	switch {
 	case t.Kind.scalar():
-		return t.Builtin()
+		return t.BuiltinName()
 	case t.Kind == List:
 		return "list of " + t.Item.Type.Kind.String()
 	}

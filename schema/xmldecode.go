@@ -190,7 +190,7 @@ func strayAttribute(a xmlscan.Attr) Value {
 }
 
 func (d *decoder) scalar(s *xmlscan.Scanner, t *Type, f *Field) Value {
-	if t.Builtin() == "QName" {
+	if t.BuiltinName() == "QName" {
 		// Its prefix may be declared on this very element, so it is resolved before the End.
 		mark := s.Mark()
 		text := s.Content()
@@ -315,7 +315,7 @@ func (d *decoder) attributes(s *xmlscan.Scanner, r *building) {
 			d.stack = append(d.stack, entry{r.extra(a.Name.Local), strayAttribute(a)})
 		default:
 			t := r.t.Fields[i].Type
-			if t.Builtin() == "QName" && strings.Contains(a.Value, ":") {
+			if t.BuiltinName() == "QName" && strings.Contains(a.Value, ":") {
 				if name, ok := s.QName(a.Value); ok {
 					a.Value = "{" + name.Space + "}" + name.Local
 				}

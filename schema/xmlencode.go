@@ -159,7 +159,7 @@ func (e *encoder) announce(declared *Type, v Value) *Type {
 	case v.kind == List:
 		e.xsiType(xml.Name{Space: encoding11, Local: "Array"})
 	case t.Kind.scalar():
-		e.xsiType(xml.Name{Space: xmlscan.XSD, Local: t.Builtin()})
+		e.xsiType(xml.Name{Space: xmlscan.XSD, Local: t.BuiltinName()})
 	}
 	return t
 }
@@ -170,7 +170,7 @@ func builtinOf(v Value) string {
 			return name
 		}
 	}
-	return (&Type{Kind: v.kind}).Builtin()
+	return (&Type{Kind: v.kind}).BuiltinName()
 }
 
 // text spells a scalar or a list of words. It must be called before the start tag ends.
@@ -182,7 +182,7 @@ func (e *encoder) text(t *Type, v Value) string {
 		}
 		return strings.Join(words, " ")
 	}
-	if strings.HasPrefix(v.text, "{") && t.Builtin() == "QName" {
+	if strings.HasPrefix(v.text, "{") && t.BuiltinName() == "QName" {
 		return e.qualified(parseName(v.text))
 	}
 	return v.text
@@ -196,7 +196,7 @@ func (e *encoder) array(t *Type, v Value) {
 	if e.use == Encoded {
 		of := item.Type.Name
 		if of.Local == "" {
-			of = xml.Name{Space: xmlscan.XSD, Local: item.Type.Builtin()}
+			of = xml.Name{Space: xmlscan.XSD, Local: item.Type.BuiltinName()}
 		}
 		e.attribute(xml.Name{Space: encoding11, Local: "arrayType"}, e.qualified(of)+"["+strconv.Itoa(v.Len())+"]")
 	}

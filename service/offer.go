@@ -35,7 +35,7 @@ func (d *Description) Offers() []Offer {
 		offers = append(offers, Offer{Name: op.Name, Operation: op, Input: op.Input})
 		if d.Recovers {
 			offers = append(offers,
-				Offer{Name: generate(op.Name + "_O"), Operation: op, Mode: Unhandled, Input: op.Input},
+				Offer{Name: generate(op.Name + "_O"), Operation: op, Mode: ModeO, Input: op.Input},
 				requested(generate(op.Name+"_RT"), op))
 		}
 	}
@@ -57,7 +57,7 @@ func requested(name string, op *Operation) Offer {
 	field := func(name, doc string) schema.Field {
 		return schema.Field{Name: name, XML: xml.Name{Local: name}, Type: schema.Builtin("int"), Optional: true, Doc: doc}
 	}
-	o := Offer{Name: name, Operation: op, Mode: Requested, Timeout: free("timeout", taken), Retries: free("num_of_retries", taken)}
+	o := Offer{Name: name, Operation: op, Mode: ModeRT, Timeout: free("timeout", taken), Retries: free("num_of_retries", taken)}
 	o.Input = op.Input.With(
 		field(o.Timeout, "The time for one attempt, in milliseconds."),
 		field(o.Retries, "The number of attempts after the first."))
@@ -74,7 +74,7 @@ func free(name string, taken func(string) bool) string {
 // Call turns a value of the offer's Input into a call of the base operation.
 func (o *Offer) Call(input schema.Value) Call {
 	handling := Handling{Mode: o.Mode}
-	if o.Mode == Requested {
+	if o.Mode == ModeRT {
 		if ms, err := strconv.ParseInt(input.Get(o.Timeout).Text(), 10, 32); err == nil {
 			handling.Timeout = new(time.Duration(ms) * time.Millisecond)
 		}

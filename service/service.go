@@ -43,18 +43,18 @@ type Frame interface {
 type Mode uint8
 
 const (
-	// Default is op: each guard and facade uses its configured values.
-	Default Mode = iota
-	// Unhandled is op_O: one attempt on the first member, at any depth.
-	Unhandled
-	// Requested is op_RT: the caller asks for retries, and may say how many.
-	Requested
+	// ModeDefault is op: each guard and facade uses its configured values.
+	ModeDefault Mode = iota
+	// ModeO is op_O: one attempt on the first member, at any depth.
+	ModeO
+	// ModeRT is op_RT: the caller asks for retries, and may say how many.
+	ModeRT
 )
 
 // Handling is what a caller asks of the guards and facades beneath.
 type Handling struct {
 	Mode Mode
-	// Timeout and Retries count only with Requested, and only where they lie in a guard's or facade's range.
+	// Timeout and Retries count only with ModeRT, and only where they lie in a guard's or facade's range.
 	Timeout *time.Duration
 	Retries *int
 }
@@ -77,6 +77,8 @@ type Description struct {
 	Recovers bool
 	// Ranges are those of a guard or facade, else nil.
 	Ranges *Ranges
+	// Explain, unless nil, says where each input of each of a connector's steps comes from.
+	Explain func() string
 	// Breaker is a leaf's, or nil for none.
 	Breaker *Breaker
 }

@@ -18,7 +18,7 @@ const extensionSpace = "urn:sluice:wsdl:1"
 
 var (
 	repeatNames = map[service.Repeat]string{service.Idempotent: "idempotent", service.Once: "once"}
-	formNames   = map[service.Mode]string{service.Unhandled: "O", service.Requested: "RT"}
+	formNames   = map[service.Mode]string{service.ModeO: "O", service.ModeRT: "RT"}
 	flowNames   = map[service.Kind]string{"pipe": "pipe", "sequencer": "sequence", "selector": "choice"}
 )
 

@@ -24,19 +24,22 @@ func (d *Document) readPort(entry *portEntry) (*Port, error) {
 	}
 	soapBinding := soapChild(entry.binding.Element, "binding")
 	p := &Port{Name: entry.name, Service: entry.service, Address: entry.address, SOAP12: soapBinding.NamespaceURI() == soap12Space}
+	names := &contract.Names{Service: contract.ElementName(cmp.Or(entry.service, entry.name+"Service")), Port: contract.ElementName(entry.name),
+		Binding: contract.ElementName(entry.binding.name.Local), PortType: contract.ElementName(portType.name.Local)}
 	unclaimed := xmldoc.Children(portType.Element, "operation")
 	for _, bound := range xmldoc.Children(entry.binding.Element, "operation") {
 		name := xmldoc.Attr(bound, "name")
 		var op *service.Operation
 		err := errors.New("the portType lacks it")
 		if i := matchOperation(unclaimed, bound); i >= 0 {
-			op, err = d.readOperation(unclaimed[i], bound, xmldoc.Attr(soapBinding, "style"), portType.name.Space)
+			op, err = d.readOperation(unclaimed[i], bound, xmldoc.Attr(soapBinding, "style"), portType.name)
 			unclaimed = slices.Delete(unclaimed, i, i+1)
 		}
 		if err != nil {
 			p.Unreadable = append(p.Unreadable, &OperationError{name, err})
 			continue
 		}
+		op.Wire.(*contract.Operation).Names = names
 		for p.Description.Operation(op.Name) != nil { // an overloaded name
 			op.Name += "_"
 		}
@@ -56,7 +59,8 @@ func matchOperation(abstract []*etree.Element, bound *etree.Element) int {
 	return slices.IndexFunc(abstract, named)
 }
 
-func (d *Document) readOperation(abstract, bound *etree.Element, style, space string) (*service.Operation, error) {
+func (d *Document) readOperation(abstract, bound *etree.Element, style string, portType xml.Name) (*service.Operation, error) {
+	space := portType.Space
 	name, soapOperation := xmldoc.Attr(abstract, "name"), soapChild(bound, "operation")
 	if !xmlscan.IsName(name) {
 		return nil, errors.New("its name is no XML name")
@@ -66,6 +70,7 @@ func (d *Document) readOperation(abstract, bound *etree.Element, style, space st
 		wire.Style = contract.RPC
 	}
 	input := xmldoc.Child(abstract, "input")
+	wire.AddressingAction = addressingAction(abstract, portType, wire.Action)
 	var err error
 	if wire.In, err = d.readBody(wire.Style, xml.Name{Space: space, Local: name}, input, xmldoc.Child(bound, "input")); err != nil {
 		return nil, err
@@ -89,6 +94,23 @@ func (d *Document) readOperation(abstract, bound *etree.Element, style, space st
 		}
 	}
 	return op, nil
+}
+
+// addressingAction returns the action that an input declares, else the SOAP action, else the one that
+// WS-Addressing's metadata derives from the names.
+func addressingAction(operation *etree.Element, portType xml.Name, soapAction string) string {
+	input, name := xmldoc.Child(operation, "input"), xmldoc.Attr(operation, "name")
+	if input != nil {
+		soapAction = cmp.Or(input.SelectAttrValue("Action", ""), soapAction)
+	}
+	if xmldoc.Child(operation, "output") != nil {
+		name += "Request"
+	}
+	separator := "/"
+	if strings.HasPrefix(strings.ToLower(portType.Space), "urn:") {
+		separator = ":"
+	}
+	return cmp.Or(soapAction, strings.Join([]string{strings.TrimSuffix(portType.Space, "/"), portType.Local, cmp.Or(xmldoc.Attr(input, "name"), name)}, separator))
 }
 
 // readBody reads an input or output. wrapper is the element around it if the style is rpc.

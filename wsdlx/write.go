@@ -56,16 +56,16 @@ func Write(d *service.Description, o WriteOptions) []byte {
 	w.root = add(&doc.Element, "wsdl:definitions", "name", name, "targetNamespace", s.Namespace,
 		"xmlns:wsdl", wsdlSpace, "xmlns:"+w.soap, soapSpace, "xmlns:sluice", extensionSpace)
 	types := add(w.root, "wsdl:types")
-	portType := add(nil, "wsdl:portType", "name", name+"PortType")
+	portType := add(nil, "wsdl:portType", "name", s.Names.PortType)
 	writeExtension(add(portType, "wsdl:documentation"), s)
-	binding := add(nil, "wsdl:binding", "name", name+"Binding", "type", "tns:"+name+"PortType")
+	binding := add(nil, "wsdl:binding", "name", s.Names.Binding, "type", "tns:"+s.Names.PortType)
 	add(binding, w.soap+":binding", "style", string(style), "transport", "http://schemas.xmlsoap.org/soap/http")
 	for _, offered := range s.Offered {
 		w.operation(portType, binding, offered)
 	}
 	w.root.AddChild(portType)
 	w.root.AddChild(binding)
-	port := add(add(w.root, "wsdl:service", "name", name+"Service"), "wsdl:port", "name", name+"Port", "binding", "tns:"+name+"Binding")
+	port := add(add(w.root, "wsdl:service", "name", s.Names.Service), "wsdl:port", "name", s.Names.Port, "binding", "tns:"+s.Names.Binding)
 	add(port, w.soap+":address", "location", o.Address)
 	for _, s := range w.types.Schemas() {
 		types.AddChild(s)

@@ -53,7 +53,7 @@ func (c callCommand) Run(in *invocation) error {
 	}
 	result, err := g.Call(in.ctx, exposure.Service, c.Operation, input)
 	if e, ok := errors.AsType[*service.Exception](err); ok {
-		return explain(e)
+		return detailed(e)
 	}
 	var text bytes.Buffer
 	if err := json.Indent(&text, result.AppendJSON(nil), "", "  "); err != nil {
@@ -63,8 +63,8 @@ func (c callCommand) Run(in *invocation) error {
 	return err
 }
 
-// explain adds what the person at the command line may see, and a remote caller may not.
-func explain(e *service.Exception) error {
+// detailed adds what the person at the command line may see, and a remote caller may not.
+func detailed(e *service.Exception) error {
 	text := e.Error()
 	if e.Fault != nil {
 		text += "\n  faultCode: " + e.Fault.Code

@@ -2,13 +2,18 @@ package main
 
 import (
 	"fmt"
+	"io"
+	"strings"
 
 	"github.com/sluice/sluice/gateway"
+	"github.com/sluice/sluice/service"
 )
 
-type checkCommand struct{}
+type checkCommand struct {
+	Explain string `placeholder:"SERVICE" help:"Show where each input of each step comes from, in this service and those beneath it."`
+}
 
-func (checkCommand) Run(in *invocation) error {
+func (c checkCommand) Run(in *invocation) error {
 	g, err := in.load(gateway.Options{})
 	if err != nil {
 		return err
@@ -20,6 +25,32 @@ func (checkCommand) Run(in *invocation) error {
 	if len(g.Paths()) == 0 {
 		fmt.Fprintf(in.stderr, "%s: warning: expose lists no service, so there is nothing to serve\n", in.config)
 	}
+	if c.Explain != "" {
+		exposure, err := g.Service(c.Explain)
+		if err != nil {
+			return err
+		}
+		explain(in.stdout, exposure.Service.Describe(), map[*service.Description]bool{})
+	}
 	fmt.Fprintf(in.stdout, "%s: ok\n", in.config)
 	return nil
+}
+
+// explain describes each connector at or beneath d, once. Of any other service at the top it lists the operations.
+func explain(w io.Writer, d *service.Description, seen map[*service.Description]bool) {
+	if seen[d] {
+		return
+	}
+	if d.Explain != nil {
+		fmt.Fprintln(w, d.Explain())
+	} else if len(seen) == 0 {
+		for _, op := range d.Operations {
+			fmt.Fprintf(w, "%s.%s(%s)\n", d.Name, op.Name, strings.Join(op.Input.FieldNames(), ", "))
+		}
+		fmt.Fprintf(w, "  It is a %s, and passes the caller's inputs on as they are.\n\n", d.Kind)
+	}
+	seen[d] = true
+	for _, part := range d.Parts {
+		explain(w, part.Service, seen)
+	}
 }

@@ -31,7 +31,7 @@ func (l *loop) Call(ctx context.Context, call service.Call) (*service.Message, e
 		return nil, run.NoOperation(l.description, call.Operation)
 	}
 	frame := run.Of(l.description.Name, call)
-	if call.Handling.Mode == service.Unhandled {
+	if call.Handling.Mode == service.ModeO {
 		frame = frame.Watched(run.Watch{Handler: l.description.Name})
 		return run.Result(op.members[0].Call(ctx, frame, call.Input, call.Handling))
 	}

@@ -94,7 +94,7 @@ func settle[T int | time.Duration](s service.Setting[T], r service.Range[T]) (se
 
 // choose returns the value that op_RT asked for if it lies in the range, and otherwise the default.
 func choose[T int | time.Duration](r service.Range[T], mode service.Mode, asked *T) T {
-	if mode == service.Requested && asked != nil && *asked >= r.Min && (*asked <= r.Max || r.Max < 0) {
+	if mode == service.ModeRT && asked != nil && *asked >= r.Min && (*asked <= r.Max || r.Max < 0) {
 		return *asked
 	}
 	return r.Default

@@ -108,7 +108,7 @@ func (t *tally) verdict(ctx context.Context) (why reason, stop bool) {
 		return partlyDone, true
 	case t.doubt != nil && *t.doubt == service.Once:
 		return onlyOnce, true
-	case t.doubt != nil && *t.doubt == service.Unmarked && t.mode != service.Requested:
+	case t.doubt != nil && *t.doubt == service.Unmarked && t.mode != service.ModeRT:
 		return mayHaveRun, true
 	case t.made > t.retry:
 		return noRetries, true

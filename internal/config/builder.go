@@ -35,6 +35,8 @@ type builder struct {
 
 	built    map[*node]service.Service
 	building []string
+	standIns map[string]service.Service // a leaf without its session, while its login is read
+	secrets  secrets
 	inline   map[string]int // how many definitions stand inline in each named one
 	wsdls    contracts[*wsdlx.Document]
 	apis     contracts[*openapi.API]
@@ -43,7 +45,7 @@ type builder struct {
 
 func newBuilder(ctx context.Context, c *Config, r *yamltree.Report, root *node, dir string) *builder {
 	return &builder{ctx: ctx, config: c, report: r, definitions: root.Get("services"), dir: dir,
-		cache: cmp.Or(root.Get("cache").String(), defaultCache), built: map[*node]service.Service{},
+		cache: cmp.Or(root.Get("cache").String(), defaultCache), built: map[*node]service.Service{}, standIns: map[string]service.Service{},
 		inline: map[string]int{}, wsdls: contracts[*wsdlx.Document]{}, apis: contracts[*openapi.API]{}, sources: map[*service.Description]*node{}}
 }
 
@@ -65,7 +67,9 @@ func (b *builder) named(definition *node) service.Service {
 // lookup returns the service that the node at names.
 func (b *builder) lookup(at *node, name string) service.Service {
 	definition := b.definitions.Get(name)
-	if i := slices.Index(b.building, name); i >= 0 {
+	if s := b.standIns[name]; s != nil {
+		return s
+	} else if i := slices.Index(b.building, name); i >= 0 {
 		b.report.Error(at, fmt.Errorf("the services form a cycle: %s -> %s; a service cannot contain itself", strings.Join(b.building[i:], " -> "), name))
 	} else if definition != nil {
 		return b.named(definition)

@@ -67,6 +67,7 @@ func Load(ctx context.Context, path string) (*Config, error) {
 		report.Warn(admin, "this version has no admin listener, so admin has no effect")
 	}
 	b := newBuilder(ctx, c, report, root, filepath.Dir(path))
+	b.readSecrets(root.Get("secrets"))
 	for _, definition := range b.definitions.All() {
 		c.Services = append(c.Services, b.named(definition))
 	}

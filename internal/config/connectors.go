@@ -12,7 +12,8 @@ import (
 
 // connector reads the body of a pipe, sequencer or selector.
 func (b *builder) connector(body *node) connector.Definition {
-	signature := connector.Signature{Name: body.Get("name").String(), Input: b.fields(body.Get("input"), false), Output: b.template(body.Get("output"))}
+	signature := connector.Signature{Name: body.Get("name").String(), Input: b.fields(body.Get("input"), false), Output: b.template(body.Get("output")),
+		Explicit: body.Get("bind").String() == "explicit"}
 	if body.Key == "selector" {
 		return b.selector(body, signature)
 	}
@@ -58,6 +59,9 @@ func (b *builder) step(n *node) (connector.Step, bool) {
 	step.With, _ = b.template(n.Get("with")).(connector.Record)
 	call := cmp.Or(n.Get("call"), n)
 	switch body := kindOf(call); {
+	case n.Get("fail") != nil:
+		step.Fail = new(b.failure(n.Get("fail")))
+		return step, step.Fail.Code != ""
 	case call.Is(yamltree.Scalar):
 		name, operation, _ := strings.Cut(call.Text, ".")
 		step.Service, step.Operation = b.lookup(call, name), operation
@@ -91,6 +95,8 @@ func (b *builder) template(n *node) connector.Expression {
 	if err != nil {
 		b.report.Error(n, err)
 		return unknown{}
+	} else if strings.Contains(n.Text, secretsName+".") || strings.Contains(n.Text, secretsName+"[") {
+		return withSecrets{e, b.secrets, n.Text}
 	}
 	return e
 }

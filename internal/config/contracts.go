@@ -1,11 +1,15 @@
 package config
 
 import (
+	"cmp"
 	"net/http"
+	"net/url"
 	"path/filepath"
 	"strings"
 
+	"github.com/sluice/sluice/endpoint"
 	"github.com/sluice/sluice/internal/lastgood"
+	"github.com/sluice/sluice/internal/leaf"
 	"github.com/sluice/sluice/internal/openapi"
 	"github.com/sluice/sluice/internal/xmldoc"
 	"github.com/sluice/sluice/wsdlx"
@@ -30,12 +34,26 @@ func (b *builder) location(text string) string {
 	return filepath.Join(b.dir, filepath.FromSlash(strings.ReplaceAll(text, `\`, "/")))
 }
 
+// fetcher gets a leaf's contract through that leaf's proxy and TLS. Its credentials go only to the host of
+// its endpoint, which is that of the contract if address is empty.
+func fetcher(location, address string, o endpoint.Options) xmldoc.Fetcher {
+	u, err := url.Parse(cmp.Or(address, location))
+	if err != nil {
+		u = &url.URL{}
+	}
+	access, err := leaf.NewAccess(nil, o)
+	if err != nil { // the leaf reports it
+		return xmldoc.Get(http.DefaultClient)
+	}
+	return xmldoc.Get(access.Client(u.Scheme + "://" + u.Host))
+}
+
 // load returns the contract that n names.
-func (c contracts[T]) load(b *builder, n *node, read func(string, xmldoc.Fetcher) (T, error)) (T, error) {
+func (c contracts[T]) load(b *builder, n *node, get xmldoc.Fetcher, read func(string, xmldoc.Fetcher) (T, error)) (T, error) {
 	location := b.location(n.Text)
 	l, done := c[location]
 	if !done {
-		cache := lastgood.Cache{Dir: b.location(b.cache), Fetch: xmldoc.Get(http.DefaultClient)}
+		cache := lastgood.Cache{Dir: b.location(b.cache), Fetch: get}
 		var warning string
 		l.contract, warning, l.err = lastgood.Load(b.ctx, cache, n.Text, func(fetch xmldoc.Fetcher) (T, error) { return read(location, fetch) })
 		if c[location] = l; warning != "" {
@@ -45,14 +63,14 @@ func (c contracts[T]) load(b *builder, n *node, read func(string, xmldoc.Fetcher
 	return l.contract, l.err
 }
 
-func (b *builder) wsdl(n *node) (*wsdlx.Document, error) {
-	return b.wsdls.load(b, n, func(location string, fetch xmldoc.Fetcher) (*wsdlx.Document, error) {
+func (b *builder) wsdl(n *node, get xmldoc.Fetcher) (*wsdlx.Document, error) {
+	return b.wsdls.load(b, n, get, func(location string, fetch xmldoc.Fetcher) (*wsdlx.Document, error) {
 		return wsdlx.Read(b.ctx, location, wsdlx.ReadOptions{Fetch: fetch})
 	})
 }
 
-func (b *builder) openAPI(n *node) (*openapi.API, error) {
-	return b.apis.load(b, n, func(location string, fetch xmldoc.Fetcher) (*openapi.API, error) {
+func (b *builder) openAPI(n *node, get xmldoc.Fetcher) (*openapi.API, error) {
+	return b.apis.load(b, n, get, func(location string, fetch xmldoc.Fetcher) (*openapi.API, error) {
 		return openapi.Read(b.ctx, location, fetch)
 	})
 }

@@ -4,6 +4,9 @@ import (
 	"errors"
 	"path"
 
+	"github.com/sluice/sluice/endpoint"
+	"github.com/sluice/sluice/internal/legacy"
+	"github.com/sluice/sluice/internal/locate"
 	"github.com/sluice/sluice/internal/routes"
 	"github.com/sluice/sluice/internal/yamltree"
 	"github.com/sluice/sluice/service"
@@ -16,12 +19,42 @@ func (b *builder) expose(list *node) {
 	table := routes.Table{}
 	for _, n := range list.All() {
 		e := Exposure{Path: n.Get("path").String(), Only: n.Get("only").Strings()}
-		if e.Service = b.exposed(long(n, "service"), e.Path); e.Service != nil {
+		if e.Service = b.implement(b.exposed(long(n, "service"), e.Path), n.Get("implements")); e.Service != nil {
 			_, err := table.Add(e)
 			b.fail(n, err)
 			b.config.Exposed = append(b.config.Exposed, e)
 		}
 	}
+}
+
+// implement returns the service under the contract that n names, or as it is if n is nil.
+func (b *builder) implement(s service.Service, n *node) service.Service {
+	source := long(n, "wsdl")
+	if n == nil {
+		return s
+	} else if source == nil {
+		return nil
+	}
+	document, err := b.wsdl(source, fetcher(source.Text, "", endpoint.Options{}))
+	if b.fail(source, err); err != nil || s == nil {
+		return nil
+	}
+	port, err := document.Port(n.Get("port").String())
+	if b.fail(n, locate.Under(err, "port")); err != nil {
+		return nil
+	}
+	names := map[string]string{}
+	for _, op := range n.Get("operations").All() {
+		names[op.Key] = op.Text
+	}
+	s, warnings, err := legacy.Implement(s, port, names)
+	for _, warning := range warnings {
+		b.report.Warn(n, warning)
+	}
+	if b.fail(n, err); err != nil {
+		return nil
+	}
+	return s
 }
 
 // exposed returns the service that an entry names or defines. An inline one is named after its path.

@@ -2,6 +2,7 @@ package config
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/sluice/sluice/internal/yamltree"
@@ -34,6 +35,8 @@ func orFalse(keys ...yamltree.Key) *shape {
 	return &shape{What: "a map, or false", Scalar: accepts(parseBool), Keys: keys}
 }
 
+func oneOf(words ...string) *shape { return &shape{What: strings.Join(words, " or "), Words: words} }
+
 func setting(one *shape) *shape {
 	s := *one
 	s.What += ", or {default, min, max}"
@@ -62,14 +65,35 @@ var (
 var grammar = sync.OnceValue(func() *shape {
 	definition := &shape{What: "a map with one key, the service's kind", OneOf: kinds}
 	reference := &shape{What: "a service's name or definition", Scalar: filled, OneOf: kinds}
-	step := &shape{What: "a step: SERVICE, SERVICE.OPERATION or {call, with, as, when}", Scalar: filled, OneOf: append([]string{"call"}, kinds...)}
+	step := &shape{What: "a step: SERVICE, SERVICE.OPERATION or {call, with, as, when}", Scalar: filled, OneOf: append([]string{"call", "fail"}, kinds...)}
 	template := &shape{What: "an expression, or a map or list of them", Scalar: expression.Scalar}
 	template.Values, template.Items = template, template
 	typ := &shape{What: "a type such as string, decimal? or [int], or a map of fields", Scalar: filled}
 	typ.Values, typ.Items = typ, typ
 	fields := &shape{What: "a map of fields and their types", Values: typ}
 
-	leaf := []yamltree.Key{
+	bindings := &shape{What: "a map of inputs to expressions", Values: template}
+	failure := []yamltree.Key{
+		key("reason", expression, "Computes the fault's reason. Plain words stand for themselves."),
+		key("detail", template, "Computes the fault's detail."),
+		key("sender", boolean, "Blames the request, which makes the status 422 and the SOAP code Client."),
+	}
+	leaf := append(accessKeys(),
+		key("faults", &shape{What: "a list of rules", Items: record(append([]yamltree.Key{
+			required("when", expression, "It is true of a reply that reports this error."),
+			key("kind", oneOf("Fault", "Unavailability", "Timeout"), "The exception's kind. The default is Fault."),
+			key("outcome", oneOf("failed", "unknown", "not-executed"), "The default is failed for a Fault, and otherwise unknown."),
+			key("code", text, "The fault's code."),
+		}, failure...)...)}, "Errors inside a normal reply. The first match counts."),
+		key("session", record(
+			required("login", step, "It is the step that logs in. It may call an operation of this leaf."),
+			key("with", bindings, "Computes inputs and SOAP headers of each call from the login's result."),
+			key("headers", &shape{What: "a map of headers to expressions", Values: expression}, "Computes HTTP headers from the login's result."),
+			key("url", expression, "Computes the URL for the calls from the login's result."),
+			key("allowHosts", texts, "The hosts, besides the leaf's own, to which url may lead, as names or globs."),
+			key("ttl", duration, "How long a login holds."),
+			key("renewOn", texts, "The fault codes or detail elements that mean that the session has ended."),
+		), "Logs in once for all calls, and keeps the cookies."),
 		key("only", texts, "The operations to offer, as names or globs. The default is all."),
 		key("idempotent", texts, "The operations that may run again when it is unknown whether they ran."),
 		key("once", texts, "The operations that never run again, even for op_RT."),
@@ -77,7 +101,7 @@ var grammar = sync.OnceValue(func() *shape {
 			key("failures", positive, "How many failures in a row open it. The default is 10."),
 			key("probe", duration, "How long it stays open before one call tries again. The default is 5s."),
 		), "Keeps guards and facades away from an endpoint that keeps failing."),
-	}
+	)
 	policy := []yamltree.Key{
 		key("timeout", setting(&shape{What: duration.What + ", or none", Scalar: accepts(parseTimeout)}), "The time for one attempt. The default is 10s within 100ms..60s."),
 		key("retry", setting(count), "The attempts after the first. The default is 2 for a guard and one per further member for a facade, within 0..5."),
@@ -91,6 +115,7 @@ var grammar = sync.OnceValue(func() *shape {
 		key("name", text, "Renames the only operation of a composite that has no open step."),
 		key("input", fields, "Declares the caller's fields that only expressions use."),
 		key("output", template, "Computes the result."),
+		key("bind", oneOf("name", "explicit"), "With explicit, only with supplies inputs, and input is the whole input. The default is name."),
 	}
 	steps := &shape{What: "a list of steps", Items: step}
 	series := &shape{What: "a list of steps, or a map with steps", Items: step, Keys: slices.Concat([]yamltree.Key{
@@ -109,7 +134,7 @@ var grammar = sync.OnceValue(func() *shape {
 			required("wsdl", text, "It gives the WSDL: a file, relative to this one, or a URL."),
 			key("url", text, "The endpoint. The default is the WSDL's address."),
 			key("port", text, "The WSDL's port. The default is the first SOAP port."),
-		}, leaf)...), "Calls a SOAP endpoint."),
+		}, securityKeys(), leaf)...), "Calls a SOAP endpoint."),
 		key("rest", &shape{What: "a map", OneOf: []string{"operations", "openapi"}, Keys: slices.Concat([]yamltree.Key{
 			key("url", text, "The start of every operation's URL. With openapi, the default is the document's first server."),
 			key("operations", &shape{What: "a map of operations", Values: operation}, "Defines the operations in place."),
@@ -131,7 +156,8 @@ var grammar = sync.OnceValue(func() *shape {
 	reference.Keys = definition.Keys
 	step.Keys = append([]yamltree.Key{
 		key("call", reference, "The service, or SERVICE.OPERATION."),
-		key("with", &shape{What: "a map of inputs to expressions", Values: template}, "Computes inputs."),
+		key("fail", record(append([]yamltree.Key{required("code", text, "It is the fault's code.")}, failure...)...), "Ends the call with a Fault."),
+		key("with", bindings, "Computes inputs."),
 		key("as", text, "The step's name. The default is the service's."),
 		key("when", expression, "Skips the step if it is false."),
 	}, definition.Keys...)
@@ -140,6 +166,11 @@ var grammar = sync.OnceValue(func() *shape {
 		required("service", reference, "It names the service."),
 		key("path", text, "Where it is served. The default is /SERVICE."),
 		key("only", texts, "The operations to serve, as names or globs. op_O, op_RT and invoke are names too."),
+		key("implements", &shape{What: "a WSDL, or {wsdl, port, operations}", Scalar: filled, Keys: []yamltree.Key{
+			required("wsdl", text, "It gives the existing WSDL: a file, relative to this one, or a URL."),
+			key("port", text, "That WSDL's port. The default is the first SOAP port."),
+			key("operations", &shape{What: "a map of its operations to the service's", Values: text}, "Maps operations whose names differ."),
+		}}, "Serves it under an existing WSDL's messages."),
 	}}
 	return record(
 		key("listen", address, "Where the gateway listens. The default is 127.0.0.1:8080."),
@@ -147,6 +178,10 @@ var grammar = sync.OnceValue(func() *shape {
 		key("deadline", duration, "The time for one call, with all its attempts and steps. The default is 60s."),
 		key("log", record(key("calls", boolean, "Logs one line per call. The default is true.")), "What is logged."),
 		key("limits", record(key("body", size, "The largest request. The default is 16MiB.")), "What is refused."),
+		key("secrets", &shape{What: "a map of names to {env: NAME} or {file: PATH}", Values: &shape{What: "{env: NAME} or {file: PATH}", OneOf: []string{"env", "file"}, Keys: []yamltree.Key{
+			key("env", text, "The environment variable that holds it."),
+			key("file", text, "The file that holds it, relative to this one."),
+		}}}, "Values that are used as secrets.NAME, and never printed."),
 		key("cache", text, "The folder for the last good copies of what is fetched by URL. The default is .sluice, beside this file."),
 		required("services", &shape{What: "a map of names to services", Values: definition}, "It defines the services."),
 		key("expose", &shape{What: "a list of services", Scalar: filled, Items: exposure}, "The services that sluice serve serves."),

@@ -21,53 +21,61 @@ func leafOptions(body *node) service.LeafOptions {
 }
 
 func (b *builder) soap(name string, body *node) (service.Service, error) {
-	if body.Get("wsdl") == nil {
+	o := soap.Options{Port: body.Get("port").String(), URL: body.Get("url").String(), Endpoint: b.endpoint(body),
+		Addressing: addressing(body.Get("addressing")), Security: b.security(body.Get("security"))}
+	n := body.Get("wsdl")
+	if n == nil {
 		return nil, nil
 	}
-	document, err := b.wsdl(body.Get("wsdl"))
-	if err != nil {
+	var err error
+	if o.WSDL, err = b.wsdl(n, fetcher(n.Text, o.URL, o.Endpoint)); err != nil {
 		return nil, locate.Under(err, "wsdl")
 	}
-	o := soap.Options{WSDL: document, Port: body.Get("port").String(), URL: body.Get("url").String(), LeafOptions: leafOptions(body)}
-	leaf, err := soap.New(name, o)
-	if err != nil {
-		return nil, err
-	}
-	if port, _ := document.Port(o.Port); len(o.Only) == 0 {
-		for _, problem := range port.Unreadable {
-			b.report.Warn(body.Get("wsdl"), problem.Error())
+	return b.leaf(name, body, func(options service.LeafOptions) (service.Service, string, error) {
+		o.LeafOptions = options
+		l, err := soap.New(name, o)
+		if err != nil {
+			return nil, "", err
 		}
-	}
-	b.config.leaves, b.sources[leaf.Describe()] = append(b.config.leaves, leaf), body
-	return leaf, nil
+		port, _ := o.WSDL.Port(o.Port)
+		for i := 0; body.Get("only") == nil && i < len(port.Unreadable); i++ {
+			b.report.Warn(n, port.Unreadable[i].Error())
+		}
+		b.config.leaves = append(b.config.leaves, l)
+		return l, cmp.Or(o.URL, port.Address), nil
+	})
 }
 
 func (b *builder) rest(name string, body *node) (service.Service, error) {
-	o := rest.Options{URL: body.Get("url").String(), LeafOptions: leafOptions(body)}
-	if n := body.Get("openapi"); n != nil {
-		if err := b.fromOpenAPI(n, &o); err != nil {
-			return nil, err
-		}
-	}
+	common := rest.Options{URL: body.Get("url").String(), Endpoint: b.endpoint(body)}
 	for _, n := range body.Get("operations").All() {
 		op := rest.Operation{Name: n.Key, Method: n.Get("method").String(), Path: n.Get("path").String(),
 			Input: schema.NewRecord(b.fields(n.Get("input"), false)...)}
 		if output := n.Get("output"); output != nil {
 			op.Output = listOrType(b.field(output, true))
 		}
-		o.Operations = append(o.Operations, op)
+		common.Operations = append(common.Operations, op)
 	}
-	leaf, err := rest.New(name, o)
-	if err != nil {
-		return nil, err
-	}
-	b.config.leaves, b.sources[leaf.Describe()] = append(b.config.leaves, leaf), body
-	return leaf, nil
+	return b.leaf(name, body, func(options service.LeafOptions) (service.Service, string, error) {
+		o := common
+		o.LeafOptions = options
+		if n := body.Get("openapi"); n != nil {
+			if err := b.fromOpenAPI(n, &o); err != nil {
+				return nil, "", err
+			}
+		}
+		l, err := rest.New(name, o)
+		if err != nil {
+			return nil, "", err
+		}
+		b.config.leaves = append(b.config.leaves, l)
+		return l, o.URL, nil
+	})
 }
 
 // fromOpenAPI fills in a REST leaf's options from the document that n names.
 func (b *builder) fromOpenAPI(n *node, o *rest.Options) error {
-	api, err := b.openAPI(n)
+	api, err := b.openAPI(n, fetcher(n.Text, o.URL, o.Endpoint))
 	if err != nil {
 		return locate.Under(err, "openapi")
 	} else if len(api.Operations) == 0 {
@@ -84,7 +92,7 @@ func (b *builder) fromOpenAPI(n *node, o *rest.Options) error {
 		return locate.Under(err, "openapi")
 	}
 	idempotent := slices.DeleteFunc(slices.Clone(api.Idempotent), func(name string) bool { return slices.Contains(o.Once, name) })
-	o.Idempotent = append(slices.DeleteFunc(o.Idempotent, func(name string) bool { return slices.Contains(api.Once, name) }), idempotent...)
-	o.Once, o.URL, o.Operations = append(o.Once, api.Once...), cmp.Or(o.URL, api.URL), slices.Clip(api.Operations)
+	o.Idempotent = append(slices.DeleteFunc(slices.Clone(o.Idempotent), func(name string) bool { return slices.Contains(api.Once, name) }), idempotent...)
+	o.Once, o.URL, o.Operations = slices.Concat(o.Once, api.Once), cmp.Or(o.URL, api.URL), slices.Clip(api.Operations)
 	return nil
 }

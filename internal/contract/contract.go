@@ -29,11 +29,41 @@ type Operation struct {
 	Action    string
 	// AddressingAction is the request's action in WS-Addressing, which is never empty.
 	AddressingAction string
+	// Names are those that its WSDL gives its port, by which generated clients find it.
+	Names *Names
 	// Ends means that the gateway itself is the receiver of its headers, and passes none through.
 	Ends    bool
 	Style   Style
 	In, Out *Body // Out is nil for a one-way operation
 	Faults  []Fault
+}
+
+// Names are the local names of a port and of the definitions around it.
+type Names struct{ Service, Port, Binding, PortType string }
+
+// Relaxed returns the operation with the inputs that optional picks made optional.
+func (o *Operation) Relaxed(optional func(schema.Field) bool) *Operation {
+	t := o.In.Type.With()
+	for i := range t.Fields {
+		t.Fields[i].Optional = t.Fields[i].Optional || optional(t.Fields[i])
+	}
+	var relax func(p *schema.Particle) *schema.Particle
+	relax = func(p *schema.Particle) *schema.Particle {
+		c := *p
+		if c.Children = nil; p.Term == schema.Element && optional(t.Fields[p.Field]) {
+			c.Min = 0
+		}
+		for _, child := range p.Children {
+			c.Children = append(c.Children, relax(child))
+		}
+		return &c
+	}
+	if t.Content != nil {
+		t.Content = relax(t.Content)
+	}
+	c := *o
+	c.In = o.In.renamed(o.In.Wrapper, t)
+	return &c
 }
 
 // Body is the shape of one message.

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"encoding/xml"
 	"net/url"
 	"slices"
@@ -14,7 +15,9 @@ import (
 type Service struct {
 	*service.Description
 	Namespace string
-	Offered   []*Offered
+	// Names are those of the WSDL that its operations came from, or else made from its own.
+	Names   Names
+	Offered []*Offered
 }
 
 // Offered is one published operation.
@@ -32,14 +35,15 @@ type Offered struct {
 // namespaces, and any other is document/literal wrapped.
 func Publish(d *service.Description, offers []service.Offer) *Service {
 	p := publisher{own: "urn:sluice:service:" + url.PathEscape(d.Name), taken: map[xml.Name]bool{}, bases: map[*service.Operation]*Operation{}}
-	s := &Service{Description: d, Namespace: p.own}
+	name := ElementName(d.Name)
+	s := &Service{Description: d, Namespace: p.own, Names: Names{name + "Service", name + "Port", name + "Binding", name + "PortType"}}
 	for _, o := range offers {
 		if wire, ok := o.Operation.Wire.(*Operation); ok {
 			p.bases[o.Operation], p.taken[wire.In.First()] = wire, true
 			if wire.Out != nil {
 				p.taken[wire.Out.First()] = true
 			}
-			if wire.Namespace != "" {
+			if s.Names = *cmp.Or(wire.Names, &s.Names); wire.Namespace != "" {
 				s.Namespace = wire.Namespace
 			}
 		}
@@ -113,7 +117,7 @@ func unqualified(t *schema.Type) *schema.Type {
 func (p *publisher) offer(o service.Offer, namespace string) *Offered {
 	base := p.bases[o.Operation]
 	offered := &Offered{Offer: o, Spelling: base, Base: base}
-	if o.Mode == service.Default && (base.Style == Document || base.In.Wrapper.Local == o.Name) {
+	if o.Mode == service.ModeDefault && (base.Style == Document || base.In.Wrapper.Local == o.Name) {
 		return offered
 	}
 	own := *base
@@ -125,7 +129,7 @@ func (p *publisher) offer(o service.Offer, namespace string) *Offered {
 		namespace = base.In.Wrapper.Space
 	}
 	var extra []schema.Field
-	if o.Mode == service.Requested {
+	if o.Mode == service.ModeRT {
 		extra = slices.Clone(o.Input.Fields[len(o.Input.Fields)-2:])
 	}
 	if base.Style == RPC {

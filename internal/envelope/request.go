@@ -72,7 +72,7 @@ func (e *Envelope) checkSiblings(shape *contract.Body) error {
 
 // takeHandling cuts op_RT's own two inputs out of the wrapper, and returns them as a record.
 func (e *Envelope) takeHandling(o *contract.Offered, wrapper *xmlscan.Tag) (schema.Value, error) {
-	if o.Mode != service.Requested {
+	if o.Mode != service.ModeRT {
 		return schema.RecordValue(), nil
 	}
 	var members []schema.Member

@@ -81,6 +81,16 @@ func unmask(name string) string {
 // expression is source text that parses. Each Compile parses it anew, because it rewrites the tree.
 type expression string
 
+// String returns the source as it was written.
+func (e expression) String() string {
+	return stringOrReserved.ReplaceAllStringFunc(string(e), func(word string) string {
+		first, _, _ := strings.Cut(word, ".")
+		return unmask(first) + word[len(first):]
+	})
+}
+
+func (w asWritten) String() string { return string(w) }
+
 func (e expression) parse() (*cel.Ast, error) {
 	env, err := baseEnv()
 	if err != nil {

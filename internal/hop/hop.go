@@ -48,7 +48,7 @@ func (b Budget) String() string {
 	if b.Single {
 		text = append(text, ", single"...)
 	}
-	text = append(text, [...]string{service.Unhandled: ", form=O", service.Requested: ", form=RT"}[b.Handling.Mode]...)
+	text = append(text, [...]string{service.ModeO: ", form=O", service.ModeRT: ", form=RT"}[b.Handling.Mode]...)
 	if t := b.Handling.Timeout; t != nil {
 		put("timeout", t.Milliseconds())
 	}
@@ -67,9 +67,9 @@ func ParseBudget(header string) (b Budget) {
 		case name == "single":
 			b.Single = true
 		case name == "form" && value == "O":
-			b.Handling.Mode = service.Unhandled
+			b.Handling.Mode = service.ModeO
 		case name == "form" && value == "RT":
-			b.Handling.Mode = service.Requested
+			b.Handling.Mode = service.ModeRT
 		case err != nil:
 		case name == "ms":
 			b.Left = time.Duration(n) * time.Millisecond

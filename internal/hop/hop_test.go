@@ -14,9 +14,9 @@ import (
 func TestBudget(t *testing.T) {
 	for text, b := range map[string]Budget{
 		"used=0, retry=0":         {},
-		"used=0, retry=0, form=O": {Handling: service.Handling{Mode: service.Unhandled}},
+		"used=0, retry=0, form=O": {Handling: service.Handling{Mode: service.ModeO}},
 		"used=1, retry=3, ms=1500, single, form=RT, timeout=200, retries=0": {1500 * time.Millisecond, run.Allowance{Used: 1, Retry: 3, Single: true},
-			service.Handling{Mode: service.Requested, Timeout: new(200 * time.Millisecond), Retries: new(0)}},
+			service.Handling{Mode: service.ModeRT, Timeout: new(200 * time.Millisecond), Retries: new(0)}},
 	} {
 		if got := ParseBudget(text); b.String() != text || !reflect.DeepEqual(got, b) {
 			t.Errorf("%q is read as %q, and written as %q", text, got, b)

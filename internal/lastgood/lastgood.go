@@ -70,6 +70,7 @@ func Load[T any](ctx context.Context, c Cache, name string, read func(xmldoc.Fet
 	kept, keptErr := open(path)
 	fresh := bundle{format, map[string]document{}}
 	var fetchErr error
+	complete := true
 	result, err = read(func(ctx context.Context, url string) ([]byte, string, error) {
 		if kept != nil && kept.Documents[digest(url)].Data != nil {
 			if fetchErr != nil {
@@ -83,7 +84,7 @@ func Load[T any](ctx context.Context, c Cache, name string, read func(xmldoc.Fet
 		if err == nil && kept != nil {
 			err = kept.Documents[digest(url)].admits(document{charset, data})
 		}
-		if err == nil {
+		if complete = complete && err == nil; err == nil {
 			fresh.Documents[digest(url)] = document{charset, data}
 		} else if kept != nil && kept.Documents[digest(url)].Data != nil {
 			fetchErr = fmt.Errorf("%s: %w", xmldoc.Show(url), err)
@@ -98,7 +99,7 @@ func Load[T any](ctx context.Context, c Cache, name string, read func(xmldoc.Fet
 		}
 	case failure != nil:
 		err = errors.Join(err, keptErr)
-	case len(fresh.Documents) > 0 && (kept == nil || !reflect.DeepEqual(*kept, fresh)):
+	case len(fresh.Documents) > 0 && (kept == nil || complete && !reflect.DeepEqual(*kept, fresh)):
 		if saveErr := fresh.save(path); saveErr != nil {
 			warning = fmt.Sprintf("no copy could be kept for when its host is down: %v; name a writable folder under cache", saveErr)
 		}

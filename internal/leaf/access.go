@@ -75,7 +75,7 @@ func (a *Access) readHeaders(o endpoint.Options) error {
 		errs = append(errs, locate.Under(CheckHeader(name, o.Headers[name]), "headers", name))
 		a.header = transport.Set(a.header, transport.Field{Name: name, Value: o.Headers[name]})
 		if sensitive(name) {
-			a.secrets = append(a.secrets, credential(o.Headers[name]))
+			a.secrets = append(a.secrets, Credential(o.Headers[name]))
 		}
 	}
 	for i, name := range o.Forward {
@@ -94,8 +94,8 @@ func sensitive(name string) bool {
 	return slices.ContainsFunc([]string{"auth", "cookie", "key", "token", "secret", "password"}, func(word string) bool { return strings.Contains(name, word) })
 }
 
-// credential returns the secret in a header's value, without a scheme such as Bearer before it.
-func credential(value string) string { return value[strings.IndexByte(value, ' ')+1:] }
+// Credential returns the secret in a header's value, without a scheme such as Bearer before it.
+func Credential(value string) string { return value[strings.IndexByte(value, ' ')+1:] }
 
 func (a *Access) sets(name string) bool {
 	return slices.ContainsFunc(a.header, func(f transport.Field) bool { return strings.EqualFold(f.Name, name) })

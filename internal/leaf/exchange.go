@@ -107,7 +107,7 @@ func (x *exchange) addHeaders(ctx context.Context, req *transport.Request, token
 				req.Header = append(req.Header, f)
 			}
 			if sensitive(name) {
-				x.sent = append(x.sent, Telling([]string{credential(value)})...)
+				x.sent = append(x.sent, Telling([]string{Credential(value)})...)
 			}
 		}
 	}

@@ -142,7 +142,7 @@ func facetsOf(s *openapi3.Schema, base *schema.Type) *schema.Facets {
 		Min: number(cmp.Or(s.ExclusiveMin.Value, s.Min)), MinExclusive: s.ExclusiveMin.Value != nil || s.ExclusiveMin.IsTrue(),
 		Max: number(cmp.Or(s.ExclusiveMax.Value, s.Max)), MaxExclusive: s.ExclusiveMax.Value != nil || s.ExclusiveMax.IsTrue(),
 	}
-	if base.Builtin() == "string" {
+	if base.BuiltinName() == "string" {
 		f.MinLength, f.MaxLength = int(min(s.MinLength, schema.Unbounded)), int(min(*cmp.Or(s.MaxLength, new(uint64)), schema.Unbounded))
 	}
 	for _, allowed := range s.Enum {
@@ -217,8 +217,8 @@ func propertyOrigin(p *openapi3.SchemaRef) *openapi3.Origin {
 
 // loosen makes a member that two alternatives define differently admit both.
 func loosen(have *schema.Field, other schema.Field) {
-	if have.Repeated == other.Repeated && have.Type.Builtin() == other.Type.Builtin() && have.Type.Kind != schema.List {
-		have.Type = schema.Builtin(have.Type.Builtin())
+	if have.Repeated == other.Repeated && have.Type.BuiltinName() == other.Type.BuiltinName() && have.Type.Kind != schema.List {
+		have.Type = schema.Builtin(have.Type.BuiltinName())
 	} else {
 		have.Type, have.Repeated = schema.Builtin("anyType"), false
 	}

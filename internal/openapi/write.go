@@ -46,8 +46,8 @@ func content(media string, members ...schema.Member) schema.Member {
 }
 
 var formSummaries = map[service.Mode]string{
-	service.Unhandled: "One attempt, with no exception handling.",
-	service.Requested: "With the caller's timeout and number of retries.",
+	service.ModeO:  "One attempt, with no exception handling.",
+	service.ModeRT: "With the caller's timeout and number of retries.",
 }
 
 func (w *typeWriter) operation(o service.Offer) schema.Value {

@@ -172,7 +172,7 @@ var formats = map[string]string{"int": "int32", "long": "int64", "float": "float
 
 func scalar(t *schema.Type) schema.Value {
 	kind := map[schema.Kind]string{schema.String: "string", schema.Boolean: "boolean", schema.Integer: "integer"}[t.Kind]
-	v := object(text("type", cmp.Or(kind, "number")), text("format", formats[t.Builtin()]), text("description", t.Doc))
+	v := object(text("type", cmp.Or(kind, "number")), text("format", formats[t.BuiltinName()]), text("description", t.Doc))
 	set := func(name string, value schema.Value) {
 		if v.Get(name).Kind() == schema.Absent { // the narrowest comes first
 			v = v.With(name, value)
@@ -204,10 +204,10 @@ func facets(t *schema.Type, f *schema.Facets, set func(string, schema.Value)) {
 		set(map[bool]string{false: "maximum", true: "exclusiveMaximum"}[f.MaxExclusive], most)
 		return
 	}
-	if binary := strings.HasSuffix(t.Builtin(), "Binary"); !binary && f.MinLength > 0 {
+	if binary := strings.HasSuffix(t.BuiltinName(), "Binary"); !binary && f.MinLength > 0 {
 		set("minLength", schema.IntValue(int64(f.MinLength)))
 	}
-	if binary := strings.HasSuffix(t.Builtin(), "Binary"); !binary && f.MaxLength > 0 {
+	if binary := strings.HasSuffix(t.BuiltinName(), "Binary"); !binary && f.MaxLength > 0 {
 		set("maxLength", schema.IntValue(int64(f.MaxLength)))
 	}
 	pattern := "^(" + strings.Join(f.Patterns, "|") + ")$"

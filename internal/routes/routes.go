@@ -67,7 +67,7 @@ func New(e Exposure) (*Service, error) {
 		forms[o.Operation] = append(forms[o.Operation], o.Mode)
 	}
 	if len(e.Only) == 0 {
-		forms[d.Invoke] = []service.Mode{service.Default, service.Unhandled, service.Requested}
+		forms[d.Invoke] = []service.Mode{service.ModeDefault, service.ModeO, service.ModeRT}
 	}
 	for _, op := range s.byName {
 		op.Target, op.Forms = run.NewTarget(e.Service, op.Operation), forms[op.Operation]

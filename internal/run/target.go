@@ -44,7 +44,7 @@ func (t Target) Call(ctx context.Context, f *Frame, input *service.Message, h se
 		out, err := t.Service.Call(ctx, call)
 		return out, t.exception(ctx, err)
 	}
-	watched := f.watch.Handler != "" && h.Mode != service.Unhandled
+	watched := f.watch.Handler != "" && h.Mode != service.ModeO
 	health := breaker.Inconclusive
 	if b := t.Description.Breaker; b != nil && watched {
 		report, ok := breaker.Allow(b)

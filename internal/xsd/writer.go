@@ -170,7 +170,7 @@ func (w *Writer) declaration(o *output, e *etree.Element, f *schema.Field, owner
 	if f.Nillable && f.Place != schema.InAttribute {
 		e.CreateAttr("nillable", "true")
 	}
-	if kind := f.Default.Kind(); kind != schema.Absent && kind != schema.List && f.Type.Builtin() != "QName" {
+	if kind := f.Default.Kind(); kind != schema.Absent && kind != schema.List && f.Type.BuiltinName() != "QName" {
 		if f.Fixed {
 			e.CreateAttr("fixed", f.Default.Text())
 		} else if f.Place != schema.InAttribute || f.Optional {
@@ -188,7 +188,7 @@ func (w *Writer) name(t *schema.Type, hint xml.Name) xml.Name {
 	}
 	switch {
 	case t.Name.Space == xmlscan.XSD, t.Name.Local == "" && t.Kind != schema.Record && t.Kind != schema.List && t.Base == nil && t.Union == nil:
-		name = xml.Name{Space: xmlscan.XSD, Local: t.Builtin()}
+		name = xml.Name{Space: xmlscan.XSD, Local: t.BuiltinName()}
 	case t.Name.Local == "":
 		name = w.claim(t, xml.Name{Space: home(t, hint.Space), Local: strings.TrimSuffix(hint.Local, "Type") + "Type"})
 	default:

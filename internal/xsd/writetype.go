@@ -29,7 +29,7 @@ func (w *Writer) simpleType(o *output, e *etree.Element, t *schema.Type, name st
 		}
 		add(e, "union", "memberTypes", strings.Join(members, " "))
 	default:
-		facets(add(e, "restriction", "base", "xsd:"+t.Builtin()), t)
+		facets(add(e, "restriction", "base", "xsd:"+t.BuiltinName()), t)
 	}
 }
 
@@ -40,7 +40,7 @@ func facets(e *etree.Element, t *schema.Type) {
 	}
 	facet := func(name, value string) { add(e, name).CreateAttr("value", value) }
 	for _, value := range f.Enumeration {
-		if t.Builtin() != "QName" { // their prefixes are not declared here
+		if t.BuiltinName() != "QName" { // their prefixes are not declared here
 			facet("enumeration", value)
 		}
 	}

@@ -1,0 +1,99 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/connector"
+	"github.com/sluice/sluice/internal/suggest"
+	"github.com/sluice/sluice/internal/yamltree"
+	"github.com/sluice/sluice/schema"
+)
+
+const secretsName = "secrets"
+
+var secretReference = regexp.MustCompile(`\bsecrets\.([\pL\pN_-]+)`)
+
+// secrets are a config's, as one record of strings. One that cannot be read is there too, so that its
+// uses give no further errors.
+type secrets struct {
+	t *schema.Type
+	v schema.Value
+}
+
+func (b *builder) readSecrets(definitions *node) {
+	var fields []schema.Field
+	var members []schema.Member
+	for _, n := range definitions.All() {
+		text, err := b.readSecret(n)
+		if err == nil && text == "" {
+			err = errors.New("it is empty")
+		}
+		if err != nil {
+			b.report.Error(cmp.Or(n.Get("env"), n.Get("file")), fmt.Errorf("the secret %s is missing: %w", n.Key, err))
+			text = missingSecret
+		}
+		fields, members = append(fields, schema.Field{Name: n.Key, Type: schema.Builtin("string")}), append(members, schema.Member{Name: n.Key, Value: schema.StringValue(text)})
+		b.config.Secrets = append(b.config.Secrets, text)
+	}
+	b.secrets = secrets{schema.NewRecord(fields...), schema.RecordValue(members...)}
+}
+
+const missingSecret = "missing-secret"
+
+func (b *builder) readSecret(n *node) (string, error) {
+	if name := n.Get("env"); name != nil {
+		text, set := os.LookupEnv(name.Text)
+		if !set {
+			return "", fmt.Errorf("the environment variable %s is not set", name.Text)
+		}
+		return text, nil
+	}
+	data, err := os.ReadFile(b.location(n.Get("file").Text))
+	return strings.TrimRight(yamltree.Decode(data), "\n"), err
+}
+
+// credential returns a node's text with each secrets.NAME replaced by that secret.
+func (b *builder) credential(n *node) string {
+	return secretReference.ReplaceAllStringFunc(n.String(), func(match string) string {
+		name := strings.TrimPrefix(match, secretsName+".")
+		if b.secrets.t.Field(name) == nil {
+			b.report.Error(n, fmt.Errorf("no secret %q is defined under secrets%s", name, suggest.Hint(name, b.secrets.t.FieldNames())))
+			return missingSecret
+		}
+		return b.secrets.v.Get(name).Text()
+	})
+}
+
+// withSecrets is an expression that also sees secrets.
+type withSecrets struct {
+	connector.Expression
+	secrets
+	source string
+}
+
+func (e withSecrets) String() string { return e.source }
+
+func (e withSecrets) Compile(scope connector.Scope, want *schema.Field) (connector.Program, error) {
+	return e.Expression.Compile(secretScope{scope, e.secrets}, want)
+}
+
+// secretScope puts secrets before all other names, so that no reply or caller can stand in for them.
+type secretScope struct {
+	connector.Scope
+	secrets
+}
+
+func (s secretScope) Names() []string { return append(slices.Clip(s.Scope.Names()), secretsName) }
+
+func (s secretScope) Lookup(name string) (connector.Program, bool) {
+	if p, found := s.Scope.Lookup(name); name != secretsName || found && len(s.t.Fields) == 0 {
+		return p, found
+	}
+	return connector.Program{Field: schema.Field{Type: s.t}, Eval: func(*connector.Env) (schema.Value, error) { return s.v, nil }}, true
+}
