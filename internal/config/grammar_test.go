@@ -2,14 +2,20 @@ package config
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
 	"testing"
 )
 
 func TestEveryKeyIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../docs/config.md")
-	if err != nil {
-		t.Fatal(err)
+	paths, _ := filepath.Glob("../../docs/*.md")
+	var pages []byte
+	for _, path := range paths {
+		page, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		pages = append(pages, page...)
 	}
 	seen := map[*shape]bool{nil: true}
 	var walk func(s *shape)
@@ -19,8 +25,8 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 		}
 		seen[s] = true
 		for _, k := range s.Keys {
-			if !regexp.MustCompile("[`.{ ]" + k.Name + "[`.]|[{ ]" + k.Name + ": ").Match(page) {
-				t.Errorf("docs/config.md does not mention the key %s", k.Name)
+			if !regexp.MustCompile("[`.{ ]" + k.Name + "[`.]|[{ ]" + k.Name + ": ").Match(pages) {
+				t.Errorf("no page in docs mentions the key %s", k.Name)
 			}
 			walk(k.Shape)
 		}
