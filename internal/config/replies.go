@@ -61,12 +61,8 @@ func (b *builder) leaf(name string, body *node, bare bareLeaf) (service.Service,
 			return nil, err
 		}
 	}
-	if rules := b.rules(body.Get("faults")); rules != nil {
-		if s, err = faults.Around(s, rules, whole.Describe()); err == nil {
-			whole, err = faults.Around(whole, rules, whole.Describe())
-		}
-	}
-	if n != nil && err == nil {
+	rules, err := faults.Compile(b.rules(body.Get("faults")), whole.Describe().Operations)
+	if s, whole = rules.Around(s), rules.Around(whole); n != nil && err == nil {
 		home, _ := url.Parse(strings.TrimSpace(address))
 		s, err = b.session(name, n, s, whole, home)
 	}

@@ -6,11 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/sluice/sluice/connector"
 	"github.com/sluice/sluice/internal/locate"
 	"github.com/sluice/sluice/internal/run"
+	"github.com/sluice/sluice/internal/suggest"
 	"github.com/sluice/sluice/schema"
 	"github.com/sluice/sluice/service"
 )
@@ -33,54 +36,83 @@ type rule struct {
 	raise   func(input, result schema.Value) (*service.Exception, error)
 }
 
+// Set holds the compiled rules of each operation, in order.
+type Set map[string][]rule
+
+// Compile returns the rules for the operations. A rule that fits none of them is an error.
+func Compile(rules []Rule, operations []*service.Operation) (Set, error) {
+	set := Set{}
+	var errs []error
+	for i := range rules {
+		errs = append(errs, locate.Under(set.add(&rules[i], i+1, operations), "faults", strconv.Itoa(i)))
+	}
+	return set, errors.Join(errs...)
+}
+
+// add gives the rule to each operation that its When fits. If there is none, the error is that of the
+// operation for which the rule was most likely meant.
+func (s Set) add(r *Rule, number int, operations []*service.Operation) error {
+	var misfit error
+	fits, closest := false, -1
+	for _, op := range operations {
+		x := connector.Exchange{Input: op.Input, Result: cmp.Or(op.Output, schema.NewRecord())}
+		matches, err := x.Compile(r.When, schema.Field{Name: "when", Type: schema.Builtin("boolean")})
+		if err != nil {
+			if n := resemblance(r.When, x.Result); n > closest {
+				misfit, closest = err, n
+			}
+			continue
+		}
+		failure := r.Failure
+		failure.Code = cmp.Or(failure.Code, "Server")
+		raise, err := x.CompileFailure(failure)
+		if err != nil && len(operations) > 1 {
+			return inOperation(op.Name, err)
+		} else if err != nil {
+			return err
+		}
+		s[op.Name], fits = append(s[op.Name], rule{r, number, matches, raise}), true
+	}
+	if fits {
+		return nil
+	}
+	return locate.Under(misfit, "when")
+}
+
+var word = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
+
+// resemblance scores how well the words of an expression match a result's fields. A typo counts half.
+func resemblance(e connector.Expression, result *schema.Type) (score int) {
+	for _, name := range word.FindAllString(fmt.Sprint(e), -1) {
+		if result.Field(name) != nil {
+			score += 2
+		} else if strings.Contains(suggest.Hint(name, result.FieldNames()), "did you mean") {
+			score++
+		}
+	}
+	return score
+}
+
+func inOperation(name string, err error) error {
+	var errs []error
+	for _, p := range locate.Split(err) {
+		errs = append(errs, &locate.Error{Path: p.Path, Err: fmt.Errorf("in the operation %s: %w", name, p.Err)})
+	}
+	return errors.Join(errs...)
+}
+
 // leaf is still a leaf, with the same description, so its verdicts count for its breaker and its guards.
 type leaf struct {
 	service.Service
-	rules map[string][]rule // by operation
+	rules Set
 }
 
-// Around returns the leaf with the rules applied to its replies. The first that matches counts. also
-// describes more operations that a rule may be meant for.
-func Around(inner service.Service, rules []Rule, also *service.Description) (service.Service, error) {
-	l := &leaf{inner, map[string][]rule{}}
-	var errs []error
-	for i := range rules {
-		r := &rules[i]
-		var problem error
-		used := false
-		for _, d := range []*service.Description{inner.Describe(), also} {
-			for _, op := range d.Operations {
-				compiled, applies, err := compile(r, op)
-				if compiled.number = i + 1; applies && err == nil && d == inner.Describe() && !l.has(op.Name, r) {
-					l.rules[op.Name] = append(l.rules[op.Name], compiled)
-				} else if applies && err != nil {
-					errs = append(errs, locate.Under(err, "faults", strconv.Itoa(i)))
-				}
-				used, problem = used || applies, cmp.Or(problem, err)
-			}
-		}
-		if !used {
-			errs = append(errs, locate.Under(problem, "faults", strconv.Itoa(i)))
-		}
+// Around returns the leaf with the rules applied to its replies. The first that matches counts.
+func (s Set) Around(inner service.Service) service.Service {
+	if len(s) == 0 {
+		return inner
 	}
-	return l, errors.Join(errs...)
-}
-
-func (l *leaf) has(operation string, r *Rule) bool {
-	rules := l.rules[operation]
-	return len(rules) > 0 && rules[len(rules)-1].Rule == r
-}
-
-func compile(r *Rule, op *service.Operation) (compiled rule, applies bool, err error) {
-	x := connector.Exchange{Input: op.Input, Result: cmp.Or(op.Output, schema.NewRecord())}
-	compiled.Rule = r
-	if compiled.matches, err = x.Compile(r.When, schema.Field{Name: "when", Type: schema.Builtin("boolean")}); err != nil {
-		return compiled, false, locate.Under(err, "when")
-	}
-	failure := r.Failure
-	failure.Code = cmp.Or(failure.Code, "Server")
-	compiled.raise, err = x.CompileFailure(failure)
-	return compiled, true, err
+	return &leaf{inner, s}
 }
 
 func (l *leaf) Call(ctx context.Context, call service.Call) (*service.Message, error) {
