@@ -72,7 +72,7 @@ func (s *bound) route(f *feed, b binder) error {
 		f.origin = fromWith
 	case b.explicit && !f.field.Optional && f.field.Default.Kind() == schema.Absent:
 		return fmt.Errorf("%s.%s needs the input %s, and with bind: explicit only with supplies it", s.name, s.plan.Name, f.name)
-	case b.explicit, f.field.Fixed, b.script != nil && header, b.script == nil && handling:
+	case b.explicit && !handling, f.field.Fixed, b.script != nil && header, b.script == nil && handling:
 		f.origin = fromNowhere
 	case condition && hasSole:
 		f.origin, f.name = fromResult, sole

@@ -152,7 +152,8 @@ func (s *script) param(of string, f schema.Field) (schema.Value, error) {
 var errOtherCase = errors.New("the condition picks another case")
 
 // alternatives binds each of a selector's n cases from the same position, and goes on from where one
-// group of them ends. The others stay in the plan as refusals.
+// group of them ends. The others stay in the plan as refusals, but for one that fails: nothing runs
+// after it, so it fits any lists.
 func (s *script) alternatives(n int, bind func(i int, fork *script) (branch, error)) ([]branch, error) {
 	branches, forks := make([]branch, n), make([]script, n)
 	var options []position
@@ -180,7 +181,7 @@ func (s *script) alternatives(n int, bind func(i int, fork *script) (branch, err
 	for i := range branches {
 		if branches[i].step != nil && forks[i].used == s.used {
 			s.open += 1 + forks[i].open
-		} else if branches[i].step != nil {
+		} else if branches[i].step != nil && branches[i].step.Fail == nil {
 			branches[i] = branch{reason: errors.New("it takes another number of operations, params or conditions")}
 		}
 	}
