@@ -3,7 +3,10 @@ package session
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/sluice/sluice/connector"
 	"github.com/sluice/sluice/internal/contract"
@@ -46,6 +49,11 @@ func Around(inner service.Service, o Options) (service.Service, error) {
 	for _, f := range logins[0].Input.Fields {
 		if !f.Optional {
 			errs = append(errs, locate.Errorf("login", "the login needs the input %s; set it under the login's with", f.Name))
+		}
+	}
+	for i, pattern := range o.AllowHosts {
+		if _, err := path.Match(pattern, ""); err != nil || strings.Contains(pattern, "/") {
+			errs = append(errs, locate.Under(fmt.Errorf("%q is no host name or glob, such as *.example.com", pattern), "allowHosts", strconv.Itoa(i)))
 		}
 	}
 	d := *inner.Describe()
@@ -108,8 +116,8 @@ func (b *binder) feeds(with connector.Record, op *service.Operation) (feeds []fe
 // finish reports the errors, and the members of With that no operation took.
 func (b *binder) finish(with connector.Record) error {
 	slices.Sort(b.known)
-	unused := func(what, name string, path ...string) {
-		b.errs = append(b.errs, locate.Under(fmt.Errorf("no operation has the %s %q%s", what, name, suggest.Hint(name, slices.Compact(b.known))), path...))
+	unused := func(what, name string, at ...string) {
+		b.errs = append(b.errs, locate.Under(fmt.Errorf("no operation has the %s %q%s", what, name, suggest.Hint(name, slices.Compact(b.known))), at...))
 	}
 	for _, m := range with {
 		if headers, _ := m.Value.(connector.Record); b.used[[2]string{m.Name, ""}] {

@@ -181,7 +181,7 @@ func (s *session) visit(st *state) error {
 		return errors.New("url: it is no http or https URL")
 	case u.Scheme != "https" && s.Home.Scheme == "https":
 		return errors.New("url: it would leave https")
-	case u.Hostname() != s.Home.Hostname() && !slices.ContainsFunc(s.AllowHosts, func(pattern string) bool { return allows(pattern, u) }):
+	case !strings.EqualFold(u.Hostname(), s.Home.Hostname()) && !slices.ContainsFunc(s.AllowHosts, func(pattern string) bool { return allows(pattern, u) }):
 		return errors.New("url: its host is not among allowHosts")
 	}
 	st.visit.URL = u
