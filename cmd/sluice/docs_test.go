@@ -7,14 +7,19 @@ import (
 	"testing"
 
 	"github.com/sluice/sluice/gateway"
+	"github.com/sluice/sluice/internal/testkit"
 )
 
-// TestConfigsInTheDocsLoad loads every YAML block that has services, beside a copy of branch.wsdl.
+// TestConfigsInTheDocsLoad loads every YAML block that has services, beside the WSDLs and keys that they name.
 func TestConfigsInTheDocsLoad(t *testing.T) {
-	dir := t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS("testdata")); err != nil {
-		t.Fatal(err)
+	client := testkit.NewAuthority(t).Issue(t, "client")
+	dir := testkit.Files{"client.pem": client.CertPEM, "client.key": client.KeyPEM}.Write(t)
+	for _, source := range []string{"testdata", "../../docs/cookbook"} {
+		if err := os.CopyFS(dir, os.DirFS(source)); err != nil {
+			t.Fatal(err)
+		}
 	}
+	secret := regexp.MustCompile(`\{env: (\w+)\}`)
 	block, whole := regexp.MustCompile("(?s)```yaml\n(.*?)```"), regexp.MustCompile(`(?m)^services:`)
 	pages, _ := filepath.Glob("../../docs/*.md")
 	configs := 0
@@ -28,6 +33,9 @@ func TestConfigsInTheDocsLoad(t *testing.T) {
 				continue
 			}
 			configs++
+			for _, variable := range secret.FindAllSubmatch(match[1], -1) {
+				t.Setenv(string(variable[1]), "open-sesame")
+			}
 			path := filepath.Join(dir, "sluice.yaml")
 			if err := os.WriteFile(path, match[1], 0o644); err != nil {
 				t.Fatal(err)
