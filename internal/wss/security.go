@@ -55,7 +55,7 @@ func child(parent *etree.Element, tag, text string, attrs ...string) *etree.Elem
 }
 
 func text(doc *etree.Document) string {
-	doc.WriteSettings = etree.WriteSettings{CanonicalText: true, CanonicalAttrVal: true}
+	doc.WriteSettings = etree.WriteSettings{CanonicalEndTags: true, CanonicalText: true, CanonicalAttrVal: true}
 	s, _ := doc.WriteToString() // a buffer does not fail
 	return s
 }
@@ -79,7 +79,14 @@ func (h *Headers) Make(action, to string) string {
 		child(&doc.Element, "wsa:To", to, "xmlns:wsa", space)
 	}
 	if h.secures() {
-		h.tokens(child(&doc.Element, "wsse:Security", "", "xmlns:wsse", security, "xmlns:wsu", utility, "soap:mustUnderstand", "1"))
+		signed := doc.ChildElements()
+		header := child(&doc.Element, "wsse:Security", "", "xmlns:wsse", security, "xmlns:wsu", utility, "soap:mustUnderstand", "1")
+		if h.tokens(header); h.Signer != nil {
+			for _, e := range append(signed, header.ChildElements()...) {
+				e.CreateAttr("xmlns:wsu", utility)
+				e.CreateAttr("wsu:Id", newID())
+			}
+		}
 	}
 	return text(doc)
 }

@@ -10,23 +10,29 @@ import (
 	"crypto/tls"
 	"encoding/base64"
 	"encoding/hex"
+	"encoding/xml"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/beevik/etree"
-	dsig "github.com/russellhaering/goxmldsig"
-	"github.com/russellhaering/goxmldsig/etreeutils"
 
-	"github.com/sluice/sluice/internal/xmldoc"
+	"github.com/sluice/sluice/internal/xmlscan"
 )
 
-const x509Token = oasis + "x509-token-profile-1.0#X509v3"
+const (
+	x509Token = oasis + "x509-token-profile-1.0#X509v3"
+	dsig      = "http://www.w3.org/2000/09/xmldsig#"
+	dsigMore  = "http://www.w3.org/2001/04/xmldsig-more#"
+	xmlenc    = "http://www.w3.org/2001/04/xmlenc#"
+	exclusive = "http://www.w3.org/2001/10/xml-exc-c14n#"
+)
 
 var algorithms = map[crypto.Hash]struct{ digest, rsa, ecdsa string }{
-	crypto.SHA1:   {dsig.Namespace + "sha1", dsig.RSASHA1SignatureMethod, dsig.ECDSASHA1SignatureMethod},
-	crypto.SHA256: {"http://www.w3.org/2001/04/xmlenc#sha256", dsig.RSASHA256SignatureMethod, dsig.ECDSASHA256SignatureMethod},
-	crypto.SHA512: {"http://www.w3.org/2001/04/xmlenc#sha512", dsig.RSASHA512SignatureMethod, dsig.ECDSASHA512SignatureMethod},
+	crypto.SHA1:   {dsig + "sha1", dsig + "rsa-sha1", dsigMore + "ecdsa-sha1"},
+	crypto.SHA256: {xmlenc + "sha256", dsigMore + "rsa-sha256", dsigMore + "ecdsa-sha256"},
+	crypto.SHA512: {xmlenc + "sha512", dsigMore + "rsa-sha512", dsigMore + "ecdsa-sha512"},
 }
 
 // Signer signs envelopes with an X.509 certificate's key.
@@ -53,14 +59,8 @@ func NewSigner(c tls.Certificate, hash crypto.Hash) (*Signer, error) {
 			return nil, errors.New("the key is neither RSA nor ECDSA")
 		}
 	}
-	_, err := s.sign(s.sum(nil))
+	_, err := s.sign(hash.New().Sum(nil))
 	return s, err
-}
-
-func (s *Signer) sum(data []byte) []byte {
-	h := s.hash.New()
-	h.Write(data)
-	return h.Sum(nil)
 }
 
 func (s *Signer) sign(digest []byte) ([]byte, error) {
@@ -78,81 +78,79 @@ func (s *Signer) sign(digest []byte) ([]byte, error) {
 	return nil, errors.New("the certificate has no private key")
 }
 
-// digest hashes the exclusive canonical form of an element, as it stands in its document.
-func (s *Signer) digest(e *etree.Element) ([]byte, error) {
-	scope, err := etreeutils.NSBuildParentContext(e)
-	if err != nil {
-		return nil, err
-	}
-	// The library's own detaching walks at most a thousand elements, so the scope is declared here.
-	detached := e.Copy()
-	for prefix, space := range scope.Prefixes() {
-		key := "xmlns:" + prefix
-		if prefix == "" {
-			key = "xmlns"
-		}
-		if prefix != "xml" && prefix != "xmlns" && space != etreeutils.XMLNamespace &&
-			!slices.ContainsFunc(detached.Attr, func(a etree.Attr) bool { return a.FullKey() == key }) {
-			detached.CreateAttr(key, space)
-		}
-	}
-	canonical, err := dsig.MakeC14N10ExclusiveCanonicalizerWithPrefixList("").Canonicalize(detached)
-	return s.sum(canonical), err
+func (s *Signer) digest(e xmlscan.Element) ([]byte, error) {
+	h := s.hash.New()
+	err := canonicalize(h, e)
+	return h.Sum(nil), err
 }
 
 // Sign signs an envelope that has the headers of Make: its Body, those headers and their tokens.
-// Canonicalisation needs a tree, so this is the one place where a message in flight becomes one.
 func (h *Headers) Sign(envelope string) (string, error) {
-	doc := etree.NewDocument()
-	if err := doc.ReadFromString(envelope); err != nil {
-		return "", err
-	}
-	var header *etree.Element
-	signed := doc.Root().SelectElements("Body")
-	for _, e := range doc.Root().SelectElement("Header").ChildElements() {
-		if space := e.NamespaceURI(); space == security && e.Tag == "Security" {
-			header, signed = e, append(signed, e.ChildElements()...)
-		} else if space == h.Addressing && space != "" {
-			signed = append(signed, e)
+	var signed []xmlscan.Element
+	securityEnd := 0
+	s := xmlscan.New(envelope, nil)
+	s.Next()
+	for s.Child(); s.Child(); {
+		switch {
+		case !h.Owns(s.Name):
+			s.Skip()
+		case s.Name.Space != security:
+			signed = append(signed, s.Capture())
+		default:
+			for s.Child() {
+				signed = append(signed, s.Capture())
+			}
+			securityEnd = s.From
 		}
 	}
-	s, exclusive := h.Signer, string(dsig.CanonicalXML10ExclusiveAlgorithmId)
-	tokenID := identify(child(header, "wsse:BinarySecurityToken", base64.StdEncoding.EncodeToString(s.certificate), "EncodingType", base64ed, "ValueType", x509Token))
-	signature := child(header, "ds:Signature", "", "xmlns:ds", dsig.Namespace)
-	info := child(signature, "ds:SignedInfo", "")
+	if !s.Child() || securityEnd == 0 {
+		return "", errors.Join(errors.New("the envelope lacks its Security header or its Body"), s.Err())
+	}
+	bodyAt := s.From
+	old := s.Capture()
+	body := identified(old)
+	signature, err := h.Signer.signature(append(signed, body))
+	return strings.Join([]string{envelope[:securityEnd], signature, envelope[securityEnd:bodyAt], body.Raw, envelope[bodyAt+len(old.Raw):]}, ""), err
+}
+
+// signature returns the certificate and the signature of the elements, each of which has a wsu:Id.
+func (s *Signer) signature(signed []xmlscan.Element) (string, error) {
+	info := etree.NewElement("ds:SignedInfo")
 	child(info, "ds:CanonicalizationMethod", "", "Algorithm", exclusive)
 	child(info, "ds:SignatureMethod", "", "Algorithm", s.method)
 	for _, e := range signed {
-		reference := child(info, "ds:Reference", "", "URI", "#"+identify(e))
 		digest, err := s.digest(e)
 		if err != nil {
 			return "", err
 		}
+		id, _ := e.Open().Attr(utility, "Id")
+		reference := child(info, "ds:Reference", "", "URI", "#"+id)
 		child(child(reference, "ds:Transforms", ""), "ds:Transform", "", "Algorithm", exclusive)
 		child(reference, "ds:DigestMethod", "", "Algorithm", algorithms[s.hash].digest)
 		child(reference, "ds:DigestValue", base64.StdEncoding.EncodeToString(digest))
 	}
-	value, err := s.digest(info)
+	value, err := s.digest(xmlscan.Element{Raw: text(etree.NewDocumentWithRoot(info)), Scope: []xmlscan.Binding{{Prefix: "ds", URI: dsig}}})
 	if err == nil {
 		value, err = s.sign(value)
 	}
-	if err != nil {
-		return "", err
-	}
+	doc, tokenID := etree.NewDocument(), newID()
+	child(&doc.Element, "wsse:BinarySecurityToken", base64.StdEncoding.EncodeToString(s.certificate), "EncodingType", base64ed, "ValueType", x509Token, "wsu:Id", tokenID)
+	signature := child(&doc.Element, "ds:Signature", "", "xmlns:ds", dsig)
+	signature.AddChild(info)
 	child(signature, "ds:SignatureValue", base64.StdEncoding.EncodeToString(value))
 	child(child(child(signature, "ds:KeyInfo", ""), "wsse:SecurityTokenReference", ""), "wsse:Reference", "", "URI", "#"+tokenID, "ValueType", x509Token)
-	return text(doc), nil
+	return text(doc), err
 }
 
-// identify gives an element a new wsu:Id, in place of one from a caller's own signature.
-func identify(e *etree.Element) string {
-	e.Attr = slices.DeleteFunc(e.Attr, func(a etree.Attr) bool { return a.Key == "Id" && a.Space != "" && a.Space != "xmlns" })
-	prefix := "wsu"
-	for space := xmldoc.QName(e, prefix+":Id").Space; space != "" && space != utility; space = xmldoc.QName(e, prefix+":Id").Space {
-		prefix += "u"
+func newID() string { return "id-" + hex.EncodeToString(random()) }
+
+// identified returns the element with a new wsu:Id, in place of one from a caller's own signature.
+func identified(e xmlscan.Element) xmlscan.Element {
+	t := e.Tag()
+	t.Attrs = slices.DeleteFunc(t.Attrs, func(a xmlscan.Attr) bool { return a.Name.Local == "Id" && a.Name.Space != "" })
+	t.Attrs = append(t.Attrs, xmlscan.Attr{Name: xml.Name{Space: utility, Local: "Id"}, Value: newID()})
+	if !slices.ContainsFunc(t.Scope, func(b xmlscan.Binding) bool { return b.Prefix == "wsu" }) {
+		t.Scope = append(t.Scope, xmlscan.Binding{Prefix: "wsu", URI: utility})
 	}
-	id := "id-" + hex.EncodeToString(random())
-	e.CreateAttr("xmlns:"+prefix, utility)
-	e.CreateAttr(prefix+":Id", id)
-	return id
+	return t.Element()
 }
