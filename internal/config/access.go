@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"strings"
 	"time"
@@ -23,7 +24,7 @@ var hashes = map[string]crypto.Hash{"sha1": crypto.SHA1, "sha256": crypto.SHA256
 func (b *builder) endpoint(body *node) endpoint.Options {
 	auth := body.Get("auth")
 	o := endpoint.Options{Headers: b.credentials(body.Get("headers")), Forward: body.Get("forward").Strings(),
-		Bearer: b.credential(auth.Get("bearer")), TLS: b.tls(body.Get("tls")), Proxy: b.credential(body.Get("proxy"))}
+		Bearer: b.credential(auth.Get("bearer")), TLS: b.tls(body.Get("tls")), Proxy: b.proxy(body.Get("proxy"))}
 	if n := auth.Get("basic"); n != nil {
 		o.Basic = &endpoint.Basic{Username: b.credential(n.Get("username")), Password: b.credential(n.Get("password"))}
 	}
@@ -32,6 +33,16 @@ func (b *builder) endpoint(body *node) endpoint.Options {
 			ClientSecret: b.credential(n.Get("clientSecret")), Scopes: n.Get("scopes").Strings(), Params: b.credentials(n.Get("params"))}
 	}
 	return o
+}
+
+// proxy returns the proxy's URL. A secret in its user or password is escaped, so it may have any character.
+func (b *builder) proxy(n *node) string {
+	at := strings.LastIndexByte(n.String(), '@') + 1
+	text := b.substitute(n, n.String()[:at], func(s string) string { return url.User(s).String() }) + b.substitute(n, n.String()[at:], strings.TrimSpace)
+	if strings.Contains(text, missingSecret) {
+		return "" // that is reported, and what is left need not be a URL
+	}
+	return text
 }
 
 func (b *builder) credentials(n *node) map[string]string {
@@ -44,14 +55,18 @@ func (b *builder) credentials(n *node) map[string]string {
 
 // pem returns the content of the file or secret that n names, or nil after an error.
 func (b *builder) pem(n *node) []byte {
-	if secretReference.FindString(n.Text) == n.Text && b.secrets.t.Field(strings.TrimPrefix(n.Text, secretsName+".")) != nil {
+	if strings.Contains(n.Text, "-----BEGIN") { // as a file's name, an error would quote it
+		b.report.Error(n, fmt.Errorf("the %s must name a file or a secret; put the PEM in a secret, and write secrets.NAME", n.Key))
+		return nil
+	}
+	data, err := os.ReadFile(b.location(n.Text))
+	// A file may be called secrets.pem, but a secret of that name comes first.
+	if secretReference.FindString(n.Text) == n.Text && (err != nil || b.secrets.t.Field(strings.TrimPrefix(n.Text, secretsName+".")) != nil) {
 		if text := b.credential(n); text != missingSecret {
 			return []byte(text)
 		}
 		return nil
-	}
-	data, err := os.ReadFile(b.location(n.Text))
-	if err != nil {
+	} else if err != nil {
 		b.report.Error(n, fmt.Errorf("the %s cannot be read: %w", n.Key, err))
 		return nil
 	}

@@ -2,20 +2,26 @@ package config
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"net/http"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/sluice/sluice/endpoint"
 	"github.com/sluice/sluice/internal/lastgood"
 	"github.com/sluice/sluice/internal/leaf"
 	"github.com/sluice/sluice/internal/openapi"
+	"github.com/sluice/sluice/internal/secret"
 	"github.com/sluice/sluice/internal/xmldoc"
 	"github.com/sluice/sluice/wsdlx"
 )
 
 const defaultCache = ".sluice"
+
+var errTells = errors.New("the document holds a secret, so no copy of it is kept")
 
 // contracts are the WSDLs or OpenAPI documents of one config, by location. Each is loaded once, so that
 // the leaves that share one share its types.
@@ -41,11 +47,27 @@ func fetcher(location, address string, o endpoint.Options) xmldoc.Fetcher {
 	if err != nil {
 		u = &url.URL{}
 	}
-	access, err := leaf.NewAccess(nil, o)
+	access, err := leaf.NewAccess(&url.URL{Host: u.Host}, o)
 	if err != nil { // the leaf reports it
 		return xmldoc.Get(http.DefaultClient)
 	}
 	return xmldoc.Get(access.Client(u.Scheme + "://" + u.Host))
+}
+
+var (
+	documentation = regexp.MustCompile(`(?s)<(\w+:)?documentation(\s[^>]*[^/])?\s*>.*?</(\w+:)?documentation\s*>`)
+	characters    = regexp.MustCompile(`(?s)<!\[CDATA\[.*?\]\]>|>[^<]+`)
+)
+
+// discreet takes the secrets out of a WSDL's documentation, which the gateway publishes. Elsewhere they
+// must stay: an address may need its key, and a name may happen to be a user's.
+func discreet(get xmldoc.Fetcher, h secret.Hider) xmldoc.Fetcher {
+	return func(ctx context.Context, url string) ([]byte, string, error) {
+		data, charset, err := get(ctx, url)
+		return documentation.ReplaceAllFunc(data, func(element []byte) []byte {
+			return []byte(characters.ReplaceAllStringFunc(string(element), h.Text))
+		}), charset, err
+	}
 }
 
 // load returns the contract that n names.
@@ -53,11 +75,26 @@ func (c contracts[T]) load(b *builder, n *node, get xmldoc.Fetcher, read func(st
 	location := b.location(n.Text)
 	l, done := c[location]
 	if !done {
-		cache := lastgood.Cache{Dir: b.location(b.cache), Fetch: get}
+		hider, tells := secret.NewHider(b.config.Secrets...), false
+		cache := lastgood.Cache{Dir: b.location(b.cache), Fetch: func(ctx context.Context, url string) ([]byte, string, error) {
+			data, charset, err := get(ctx, url)
+			if text := string(data); hider.Text(text) != text {
+				tells = true
+				return nil, "", errTells
+			}
+			return data, charset, err
+		}}
 		var warning string
 		l.contract, warning, l.err = lastgood.Load(b.ctx, cache, n.Text, func(fetch xmldoc.Fetcher) (T, error) { return read(location, fetch) })
+		if tells {
+			l.contract, l.err = read(location, discreet(get, hider))
+			warning = errTells.Error()
+		}
+		if l.err != nil && hider.Text(l.err.Error()) != l.err.Error() {
+			l.err = errors.New(hider.Text(l.err.Error()))
+		}
 		if c[location] = l; warning != "" {
-			b.report.Warn(n, warning)
+			b.report.Warn(n, hider.Text(warning))
 		}
 	}
 	return l.contract, l.err

@@ -60,13 +60,18 @@ func (b *builder) readSecret(n *node) (string, error) {
 
 // credential returns a node's text with each secrets.NAME replaced by that secret.
 func (b *builder) credential(n *node) string {
-	return secretReference.ReplaceAllStringFunc(n.String(), func(match string) string {
+	return b.substitute(n, n.String(), func(s string) string { return s })
+}
+
+// substitute is credential for a part of the node's text, where secrets must be spelled in some way.
+func (b *builder) substitute(n *node, text string, spell func(string) string) string {
+	return secretReference.ReplaceAllStringFunc(text, func(match string) string {
 		name := strings.TrimPrefix(match, secretsName+".")
 		if b.secrets.t.Field(name) == nil {
 			b.report.Error(n, fmt.Errorf("no secret %q is defined under secrets%s", name, suggest.Hint(name, b.secrets.t.FieldNames())))
 			return missingSecret
 		}
-		return b.secrets.v.Get(name).Text()
+		return spell(b.secrets.v.Get(name).Text())
 	})
 }
 

@@ -41,6 +41,6 @@ func tells(e xmlscan.Element, h secret.Hider) bool {
 			attrs.WriteString(s.Attrs[i].Value + "\n")
 		}
 	}
-	all := attrs.String() + text.String()
+	all := attrs.String() + text.String() + "\n" + e.Raw // only the last has its comments
 	return s.Err() != nil || h.Text(all) != all
 }

@@ -29,6 +29,7 @@ const authorization = "Authorization"
 // Access is an endpoint's options, checked and ready for use.
 type Access struct {
 	transport transport.Options
+	hostname  string // the endpoint's, to which alone the TLS server name applies
 	header    []transport.Field
 	forward   []string
 	secrets   []string
@@ -39,12 +40,15 @@ type Access struct {
 // NewAccess checks the options. u is the endpoint's URL, whose user and password count as Basic; it may be nil.
 func NewAccess(u *url.URL, o endpoint.Options) (*Access, error) {
 	a := &Access{transport: transport.Options{TLS: o.TLS}}
+	if u != nil {
+		a.hostname = u.Hostname()
+	}
 	errs := []error{a.readHeaders(o), locate.Under(a.readAuth(u, o), "auth")}
 	if o.Proxy != "" {
 		proxy, err := ParseURL(o.Proxy)
-		if err == nil && proxy.Scheme != "http" {
-			err = errors.New("a proxy's URL begins with http://, also for https endpoints")
-		} else if err == nil {
+		if err != nil || proxy.Scheme != "http" { // the parser's error may quote the password
+			err = errors.New("a proxy's URL is http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, also for https endpoints")
+		} else {
 			a.transport.Proxy = proxy
 			a.keep(proxy.User)
 		}
@@ -75,7 +79,7 @@ func (a *Access) readHeaders(o endpoint.Options) error {
 		errs = append(errs, locate.Under(CheckHeader(name, o.Headers[name]), "headers", name))
 		a.header = transport.Set(a.header, transport.Field{Name: name, Value: o.Headers[name]})
 		if sensitive(name) {
-			a.secrets = append(a.secrets, Credential(o.Headers[name]))
+			a.secrets = append(a.secrets, Telling([]string{Credential(o.Headers[name])})...)
 		}
 	}
 	for i, name := range o.Forward {
@@ -95,7 +99,12 @@ func sensitive(name string) bool {
 }
 
 // Credential returns the secret in a header's value, without a scheme such as Bearer before it.
-func Credential(value string) string { return value[strings.IndexByte(value, ' ')+1:] }
+func Credential(value string) string {
+	if scheme, rest, found := strings.Cut(value, " "); found && httpguts.ValidHeaderFieldName(scheme) {
+		return rest
+	}
+	return value
+}
 
 func (a *Access) sets(name string) bool {
 	return slices.ContainsFunc(a.header, func(f transport.Field) bool { return strings.EqualFold(f.Name, name) })
@@ -109,6 +118,9 @@ func (a *Access) readAuth(u *url.URL, o endpoint.Options) error {
 		a.keep(u.User)
 	}
 	if o.Basic != nil {
+		if strings.Contains(o.Basic.Username, ":") {
+			return locate.Under(errors.New("a Basic username cannot have a colon"), "basic", "username")
+		}
 		values = append(values, transport.Basic(o.Basic.Username, o.Basic.Password))
 		a.keep(url.UserPassword(o.Basic.Username, o.Basic.Password))
 	}
@@ -140,13 +152,12 @@ func (a *Access) readAuth(u *url.URL, o endpoint.Options) error {
 // Client returns a client with the endpoint's TLS and proxy, for what is fetched beside calls. To host,
 // and to no other, it also sends the fixed headers and credentials.
 func (a *Access) Client(host string) *http.Client {
-	return &http.Client{Transport: &visitor{a, host, &http.Transport{TLSClientConfig: a.transport.TLS.Clone(), Proxy: http.ProxyURL(a.transport.Proxy), DisableKeepAlives: true}}}
+	return &http.Client{Transport: &visitor{a, host}}
 }
 
 type visitor struct {
 	*Access
 	host string
-	next http.RoundTripper
 }
 
 func (v *visitor) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -154,6 +165,9 @@ func (v *visitor) RoundTrip(r *http.Request) (*http.Response, error) {
 		r = r.Clone(r.Context())
 		for _, f := range v.header {
 			r.Header.Set(f.Name, f.Value)
+		}
+		if host := r.Header.Get("Host"); host != "" {
+			r.Host = host
 		}
 		if v.oauth != nil {
 			token, e := v.bearer(r.Context())
@@ -163,7 +177,11 @@ func (v *visitor) RoundTrip(r *http.Request) (*http.Response, error) {
 			r.Header.Set(authorization, "Bearer "+token.Value)
 		}
 	}
-	return v.next.RoundTrip(r)
+	next := &http.Transport{TLSClientConfig: v.transport.TLS.Clone(), Proxy: http.ProxyURL(v.transport.Proxy), DisableKeepAlives: true}
+	if next.TLSClientConfig != nil && r.URL.Hostname() != v.hostname {
+		next.TLSClientConfig.ServerName = ""
+	}
+	return next.RoundTrip(r)
 }
 
 func (a *Access) bearer(ctx context.Context) (*lease.Lease[string], *service.Exception) {
@@ -179,7 +197,7 @@ func (a *Access) bearer(ctx context.Context) (*lease.Lease[string], *service.Exc
 		var ttl time.Duration
 		if !token.Expiry.IsZero() { // it is renewed early, so that it does not expire on the way
 			left := time.Until(token.Expiry)
-			ttl = max(left-min(left/10, 30*time.Second), time.Millisecond)
+			ttl = max(left-min(left/10, 30*time.Second), time.Nanosecond)
 		}
 		return token.AccessToken, ttl, nil
 	})

@@ -6,13 +6,9 @@ import (
 	"cmp"
 	"encoding/base64"
 	"errors"
-	"html"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/sluice/sluice/internal/xmlscan"
 	"github.com/sluice/sluice/schema"
 	"github.com/sluice/sluice/service"
 )
@@ -23,6 +19,9 @@ const Mask = "[secret]"
 // telling is how much of a secret's start counts as the secret, since messages cut long values short.
 const telling = 16
 
+// maxLayers is how many encodings may lie over one another, as JSON does inside XML.
+const maxLayers = 2
+
 // Hider hides a set of secrets, in every spelling that XML, JSON, a URL or base64 gives them.
 type Hider struct {
 	spellings []string // the longest first
@@ -31,13 +30,10 @@ type Hider struct {
 // NewHider returns a hider of the secrets that are not empty.
 func NewHider(secrets ...string) Hider {
 	var h Hider
-	unquote := func(quoted string) string { return quoted[1 : len(quoted)-1] }
 	for _, s := range secrets {
 		if s != "" {
-			text := string(xmlscan.AppendText(nil, s))
-			h.spellings = append(h.spellings, s, text, html.EscapeString(s), strings.ReplaceAll(text, `"`, "&quot;"),
-				strings.NewReplacer(`"`, "&quot;", "'", "&apos;").Replace(text), unquote(strconv.Quote(s)), unquote(schema.StringValue(s).String()),
-				url.QueryEscape(s), url.PathEscape(s), base64.StdEncoding.EncodeToString([]byte(s)))
+			// Services trim values, and a form has + for a space.
+			h.spellings = append(h.spellings, s, cmp.Or(strings.TrimSpace(s), s), strings.ReplaceAll(s, " ", "+"), base64.StdEncoding.EncodeToString([]byte(s)))
 		}
 	}
 	slices.SortFunc(h.spellings, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
@@ -45,24 +41,42 @@ func NewHider(secrets ...string) Hider {
 	return h
 }
 
-// Text returns text without the secrets.
-func (h Hider) Text(text string) string {
-	var hidden []bool
-	for _, s := range h.spellings {
-		start := s[:min(len(s), telling)]
-		for from := 0; ; from++ {
-			at := strings.Index(text[from:], start)
-			if at < 0 {
-				break
-			} else if hidden == nil {
-				hidden = make([]bool, len(text))
-			}
-			from += at
-			for i := 0; i < len(s) && from+i < len(text) && text[from+i] == s[i]; i++ {
-				hidden[from+i] = true
-			}
+// find says which bytes of text belong to a secret, beneath up to so many layers of encoding. It returns
+// nil if none do.
+func (h Hider) find(text string, layers int) (hidden []bool) {
+	hide := func(from, to int) {
+		if hidden == nil {
+			hidden = make([]bool, len(text))
+		}
+		for ; from < to; from++ {
+			hidden[from] = true
 		}
 	}
+	for _, s := range h.spellings {
+		for from := 0; ; from++ {
+			n := min(len(s), telling)
+			at := strings.Index(text[from:], s[:n])
+			if at < 0 {
+				break
+			}
+			for from += at; n < len(s) && from+n < len(text) && text[from+n] == s[n]; {
+				n++
+			}
+			hide(from, from+n)
+		}
+	}
+	if layers > 0 && len(h.spellings) > 0 {
+		for _, e := range escapings {
+			e.find(h, text, layers-1, hide)
+		}
+		h.findInBase64(text, layers-1, hide)
+	}
+	return hidden
+}
+
+// Text returns text without the secrets.
+func (h Hider) Text(text string) string {
+	hidden := h.find(text, maxLayers)
 	if hidden == nil {
 		return text
 	}
@@ -109,6 +123,7 @@ func (h Hider) Exception(e *service.Exception) *service.Exception {
 		return e
 	}
 	c := *e
+	c.Service, c.Operation = h.Text(e.Service), h.Text(e.Operation) // another gateway may have named them
 	if c.Cause = h.Text(e.Cause); e.Err != nil && h.Text(e.Err.Error()) != e.Err.Error() {
 		c.Err = errors.New(h.Text(e.Err.Error()))
 	}
