@@ -57,7 +57,7 @@ func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, s *routes.Servic
 
 // read returns the request's body, or refuses the request.
 func (x *exchange) read() (string, bool) {
-	body, err := httpbody.Read(x.r.Body, x.r.ContentLength, x.r.Header.Get("Content-Encoding"), x.options.MaxBody)
+	body, err := httpbody.Read(x.r.Body, x.r.ContentLength, x.r.Header.Get("Content-Encoding"), x.options.MaxBody, nil)
 	switch {
 	case errors.Is(err, httpbody.ErrTooLarge):
 		x.refuseOversized()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/internal/envelope"
 	"github.com/sluice/sluice/internal/httpbody"
+	"github.com/sluice/sluice/internal/limits"
 	"github.com/sluice/sluice/internal/routes"
 	"github.com/sluice/sluice/internal/run"
 	"github.com/sluice/sluice/internal/xmldoc"
@@ -69,7 +70,7 @@ func (x *exchange) readSOAP(s *routes.Service, body string) (service.Call, *serv
 		e.Fault.Code = code
 		return service.Call{}, e
 	}
-	env, err := envelope.Parse(x.contentType, body)
+	env, err := envelope.Parse(x.contentType, body, limits.Settle(limits.Limits{}))
 	if x.version = cmp.Or(env.Version, x.version); errors.Is(err, envelope.ErrVersion) {
 		return reject(envelope.VersionMismatch, err)
 	} else if err != nil {

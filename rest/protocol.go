@@ -11,6 +11,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/sluice/sluice/internal/leaf"
+	"github.com/sluice/sluice/internal/limits"
 	"github.com/sluice/sluice/internal/transport"
 	"github.com/sluice/sluice/schema"
 	"github.com/sluice/sluice/service"
@@ -122,7 +123,7 @@ func plain(v schema.Value) string {
 	return strings.Join(texts, ",")
 }
 
-func (p *protocol) Reply(op *service.Operation, resp *transport.Response) (*service.Message, *service.Exception) {
+func (p *protocol) Reply(op *service.Operation, resp *transport.Response, l *limits.Limits) (*service.Message, *service.Exception) {
 	r := p.routes[op.Name]
 	if resp.Status/100 != 2 {
 		return nil, leaf.ByStatus(op, resp)
@@ -132,7 +133,7 @@ func (p *protocol) Reply(op *service.Operation, resp *transport.Response) (*serv
 	if strings.TrimSpace(text) == "" && (r.Output == nil || r.MayBeEmpty || !required && resp.Status != http.StatusOK || r.Method == http.MethodHead) {
 		return service.NewMessage(schema.RecordValue()), nil
 	}
-	v, err := schema.ParseJSON(text)
+	v, err := limits.Decoding(l).ParseJSON(text)
 	html := resp.ContentType().Media() == "text/html"
 	switch {
 	case r.Output == nil && (err == nil || !html):

@@ -9,12 +9,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-const maxJSONDepth = 512
-
 // ParseJSON reads one JSON value, with every digit of its numbers. [Type.Check] or [Type.Adapt] then
 // gives it a type.
-func ParseJSON(text string) (Value, error) {
-	p := jsonParser{in: jsontext.NewDecoder(strings.NewReader(strings.TrimPrefix(text, "\uFEFF")))}
+func ParseJSON(text string) (Value, error) { return Limits{}.ParseJSON(text) }
+
+// ParseJSON is the function of that name, within the limits.
+func (l Limits) ParseJSON(text string) (Value, error) {
+	p := jsonParser{limits: l.settled(), in: jsontext.NewDecoder(strings.NewReader(strings.TrimPrefix(text, "\uFEFF")))}
 	v, err := p.value()
 	if err == nil {
 		if _, err = p.in.ReadToken(); err == io.EOF {
@@ -30,6 +31,7 @@ func ParseJSON(text string) (Value, error) {
 }
 
 type jsonParser struct {
+	limits Limits
 	in     *jsontext.Decoder
 	values int
 	stack  []Member // of the open objects and arrays, so that each is allocated once, at its size
@@ -39,8 +41,8 @@ func (p *jsonParser) value() (Value, error) {
 	token, err := p.in.ReadToken()
 	if p.values++; err != nil {
 		return Value{}, err
-	} else if p.values > maxValues {
-		return Value{}, fmt.Errorf("it has more than %d values", maxValues)
+	} else if p.values > p.limits.Values {
+		return Value{}, fmt.Errorf("it has more than %d values", p.limits.Values)
 	}
 	switch token.Kind() {
 	case 'n':
@@ -64,8 +66,8 @@ func (p *jsonParser) value() (Value, error) {
 }
 
 func (p *jsonParser) members(kind Kind, closing jsontext.Kind) (Value, error) {
-	if p.in.StackDepth() > maxJSONDepth {
-		return Value{}, fmt.Errorf("it nests deeper than %d levels", maxJSONDepth)
+	if p.in.StackDepth() > p.limits.Depth {
+		return Value{}, fmt.Errorf("it nests deeper than %d levels", p.limits.Depth)
 	}
 	from := len(p.stack)
 	for p.in.PeekKind() != closing {

@@ -20,8 +20,6 @@ const (
 	maxExponent = 1000
 	// maxShift bounds how many zeros a decimal such as 1e30 may grow by when it is written out.
 	maxShift = 40
-	// maxValues bounds the values in one message, each of which takes far more memory than its text.
-	maxValues = 2_000_000
 )
 
 // Parse reads text as XML Schema spells a value of the type. It does not check facets.

@@ -17,12 +17,8 @@ const (
 	encoding12 = "http://www.w3.org/2003/05/soap-encoding"
 	xop        = "http://www.w3.org/2004/08/xop/include"
 
-	// maxExpansion bounds the XML that references may add to a message by naming one element many times.
-	maxExpansion      = 64 << 20
 	maxReferenceDepth = 128
 )
-
-var errTooManyValues = fmt.Errorf("the message has more than %d values", maxValues)
 
 // XML is one element, and what it may refer to.
 type XML struct {
@@ -33,13 +29,15 @@ type XML struct {
 	Referent func(id string) (XML, bool)
 	// Attachment returns the bytes of the part that a cid: URL names, for XOP.
 	Attachment func(url string) (string, bool)
+	Limits     Limits
 }
 
 // DecodeXML reads an element as a value of the type. It reads as real servers write: elements may come
 // in any order and any namespace, and what does not fit the type is kept as it came. Follow it with
 // [Type.Check] to refuse such things.
 func (t *Type) DecodeXML(x XML) (Value, error) {
-	d := decoder{source: x, budget: maxExpansion}
+	x.Limits = x.Limits.settled()
+	d := decoder{source: x, budget: x.Limits.Expansion}
 	return d.document(x, &Field{Type: t})
 }
 
@@ -73,8 +71,8 @@ func (d *decoder) document(x XML, f *Field) (Value, error) {
 // element reads from a Start to its End. It also returns the attributes of a scalar, which has no
 // place for them.
 func (d *decoder) element(s *xmlscan.Scanner, f *Field) (Value, []Member) {
-	if d.values += 1 + len(s.Attrs); d.values > maxValues {
-		d.err = cmp.Or(d.err, errTooManyValues)
+	if d.values += 1 + len(s.Attrs); d.values > d.source.Limits.Values {
+		d.err = cmp.Or(d.err, fmt.Errorf("the message has more than %d values", d.source.Limits.Values))
 		s.Stop()
 		return Value{}, nil
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/breaker"
+	"github.com/sluice/sluice/internal/capacity"
 )
 
 // LeafOptions are the options that all leaves share. Operations are given by name or by glob.
@@ -14,6 +15,7 @@ type LeafOptions struct {
 	// Idempotent and Once mark operations; see [Repeat].
 	Idempotent, Once []string
 	Breaker          BreakerOptions
+	Capacity         CapacityOptions
 }
 
 // BreakerOptions configure a leaf's breaker.
@@ -32,4 +34,28 @@ func NewBreaker(o BreakerOptions) *Breaker {
 		return nil
 	}
 	return breaker.New(cmp.Or(o.Failures, 10), cmp.Or(o.Probe, 5*time.Second))
+}
+
+// CapacityOptions say what a leaf can take.
+type CapacityOptions struct {
+	// MaxConcurrent caps the calls in flight. Past it they are refused at once. Zero means 8192.
+	MaxConcurrent int
+	// RetryPercent is the share of the leaf's calls in the last ten seconds that may be retried. Zero means 20.
+	RetryPercent int
+	// RetryFloor is how many retries a second are allowed whatever that share. Zero means 10.
+	RetryFloor int
+	// NoRetryBudget lifts both.
+	NoRetryBudget bool
+}
+
+// Capacity keeps a leaf's concurrent calls and its retries within bounds.
+type Capacity = capacity.Capacity
+
+// NewCapacity returns the capacity of an idle leaf.
+func NewCapacity(o CapacityOptions) *Capacity {
+	percent := cmp.Or(o.RetryPercent, 20)
+	if o.NoRetryBudget {
+		percent = -1
+	}
+	return capacity.New(capacity.Options{MaxConcurrent: cmp.Or(o.MaxConcurrent, 8192), Percent: percent, Floor: cmp.Or(o.RetryFloor, 10)})
 }

@@ -15,6 +15,18 @@ type Policy struct {
 	// RetryOn lists the Faults to retry; see [FaultInfo.Matches].
 	RetryOn []string
 	Backoff Backoff
+	// Hedge, unless zero, starts the next attempt beside one that has taken this long, if the operation may
+	// be repeated. That counts as a retry. The first answer wins, and the other attempts are cancelled.
+	Hedge time.Duration
+	// Demote is for a facade.
+	Demote Demotion
+}
+
+// Demotion moves a member behind the others when half of its last ten attempts were slow or failed.
+// Now and then one call still tries it first, and three good ones in a row restore it.
+type Demotion struct {
+	SlowerThan time.Duration // zero turns demotion off
+	Probe      time.Duration // the time between those calls; zero means 5s
 }
 
 // Setting is a value and the range within which op_RT may choose another. A nil field takes its

@@ -79,8 +79,9 @@ type Description struct {
 	Ranges *Ranges
 	// Explain, unless nil, says where each input of each of a connector's steps comes from.
 	Explain func() string
-	// Breaker is a leaf's, or nil for none.
-	Breaker *Breaker
+	// Breaker and Capacity are a leaf's. Each may be nil.
+	Breaker  *Breaker
+	Capacity *Capacity
 }
 
 // Part is a member, step or case of a service.

@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/internal/contract"
 	"github.com/sluice/sluice/internal/envelope"
 	"github.com/sluice/sluice/internal/leaf"
+	"github.com/sluice/sluice/internal/limits"
 	"github.com/sluice/sluice/internal/locate"
 	"github.com/sluice/sluice/internal/transport"
 	"github.com/sluice/sluice/internal/wss"
@@ -132,9 +133,9 @@ func (p *protocol) Request(op *service.Operation, input *service.Message, u *url
 }
 
 // Reply lets the body decide what is a fault, and the status only what kind of failure the rest are.
-func (p *protocol) Reply(op *service.Operation, resp *transport.Response) (*service.Message, *service.Exception) {
+func (p *protocol) Reply(op *service.Operation, resp *transport.Response, l *limits.Limits) (*service.Message, *service.Exception) {
 	wire := op.Wire.(*contract.Operation)
-	env, err := envelope.Parse(resp.ContentType(), resp.Body)
+	env, err := envelope.Parse(resp.ContentType(), resp.Body, l)
 	if err == nil && p.own != nil {
 		env, err = env.Without(p.own.Owns)
 	}

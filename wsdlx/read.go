@@ -30,6 +30,8 @@ const (
 type ReadOptions struct {
 	// Fetch returns the document at a URL and the charset that it is labelled with. Nil means a plain GET.
 	Fetch func(ctx context.Context, url string) (data []byte, charset string, err error)
+	// MaxImportDepth bounds a chain of imports and includes. Zero means 64.
+	MaxImportDepth int
 }
 
 // Document is a WSDL with all that it imports. It is safe for concurrent use.
@@ -88,6 +90,7 @@ func Read(ctx context.Context, location string, o ReadOptions) (*Document, error
 		fetch = xmldoc.Get(http.DefaultClient)
 	}
 	loader := xmldoc.NewLoader(ctx, fetch)
+	loader.MaxDepth = o.MaxImportDepth
 	root, err := loader.Load(location)
 	if err != nil {
 		return nil, err
@@ -127,11 +130,7 @@ func (d *Document) gather(loader *xmldoc.Loader, root *etree.Element, location s
 			if ref == "" {
 				continue
 			}
-			var imported *etree.Element
-			target, err := xmldoc.Resolve(location, ref)
-			if err == nil {
-				imported, err = loader.Load(target)
-			}
+			target, imported, err := loader.Import(location, ref)
 			if err != nil {
 				d.failures = append(d.failures, err)
 			} else {

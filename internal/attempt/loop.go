@@ -4,6 +4,7 @@ package attempt
 
 import (
 	"context"
+	"time"
 
 	"github.com/sluice/sluice/internal/run"
 	"github.com/sluice/sluice/service"
@@ -14,6 +15,8 @@ type loop struct {
 	run.Composite
 	description *service.Description
 	policy      policy
+	ranking     *ranking
+	direct      bool // no connector stands between it and its leaves
 	operations  map[string]*operation
 }
 
@@ -36,22 +39,54 @@ func (l *loop) Call(ctx context.Context, call service.Call) (*service.Message, e
 		return run.Result(op.members[0].Call(ctx, frame, call.Input, call.Handling))
 	}
 	t := tally{policy: &l.policy, op: op, frame: frame, mode: call.Handling.Mode, retry: l.policy.retry(call.Handling)}
-	for i := 0; ; i = (i + 1) % len(op.members) {
-		if t.await(ctx, i) {
-			out, e := l.try(ctx, &t, op.members[i], call)
-			if e == nil {
-				return out, nil
-			}
-			t.note(i, e)
+	order := l.ranking.order()
+	f := newFlight(ctx, l.hedge(op, t.mode))
+	defer f.abandon()
+	for turn := 0; ; turn++ {
+		if i := order[turn%len(order)]; t.await(ctx, i, f.running > 0) {
+			f.start(l.attempt(&t, i, call))
 		}
-		if why, stop := t.verdict(ctx); stop {
+		why, stop := t.verdict(ctx)
+		for f.running > 0 {
+			r, ended := f.collect(!stop && t.made+f.running <= t.retry)
+			if !ended {
+				break
+			} else if r.exception == nil {
+				return r.out, nil
+			}
+			t.note(r.member, r.exception)
+			// A Fault is an answer. Whether an attempt beside it ran matters only if that is not idempotent.
+			if why, stop = t.verdict(ctx); stop && r.exception.Kind == service.Fault && op.repeat == service.Idempotent {
+				break
+			}
+		}
+		if stop {
 			return nil, t.exception(why)
 		}
 	}
 }
 
-// try makes one attempt on one member.
-func (l *loop) try(ctx context.Context, t *tally, member run.Target, call service.Call) (*service.Message, *service.Exception) {
+// hedge returns after how long another attempt starts beside a slow one, or zero if the operation may
+// not be repeated. op_RT is enough for a single send, but not for steps that could each take effect twice.
+func (l *loop) hedge(op *operation, mode service.Mode) time.Duration {
+	if op.repeat == service.Idempotent || op.repeat == service.Unmarked && mode == service.ModeRT && l.direct {
+		return l.policy.hedge
+	}
+	return 0
+}
+
+// attempt is one attempt on one member, ready to run.
+type attempt struct {
+	member  int
+	target  run.Target
+	frame   *run.Frame
+	call    service.Call
+	timeout time.Duration
+	ranking *ranking
+}
+
+func (l *loop) attempt(t *tally, i int, call service.Call) attempt {
+	member := t.op.members[i]
 	timeout := choose(l.policy.Timeout, call.Handling.Mode, call.Handling.Timeout)
 	watch := run.Watch{Handler: l.description.Name, Retry: t.retry, Patience: l.policy.Timeout.Default,
 		Once: t.op.repeat == service.Once && member.Operation.Repeat != service.Once}
@@ -59,10 +94,17 @@ func (l *loop) try(ctx context.Context, t *tally, member run.Target, call servic
 		// It gets to recover, so only a timeout that the config sets bounds it as a whole.
 		watch.Timeout, timeout = timeout, l.policy.written
 	}
-	if timeout > 0 {
+	return attempt{i, member, t.frame.Watched(watch), call, timeout, l.ranking}
+}
+
+func (a attempt) run(ctx context.Context) result {
+	if a.timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, timeout)
+		ctx, cancel = context.WithTimeout(ctx, a.timeout)
 		defer cancel()
 	}
-	return member.Call(ctx, t.frame.Watched(watch), call.Input, call.Handling)
+	began := a.ranking.begin()
+	out, e := a.target.Call(ctx, a.frame, a.call.Input, a.call.Handling)
+	a.ranking.record(ctx, a, began, e)
+	return result{a.member, out, e}
 }

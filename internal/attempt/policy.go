@@ -18,7 +18,7 @@ func New(name string, kind service.Kind, members []service.Service, p service.Po
 	if err != nil {
 		return nil, err
 	}
-	l := &loop{policy: resolved, operations: map[string]*operation{}}
+	l := &loop{policy: resolved, operations: map[string]*operation{}, ranking: newRanking(len(members), p.Demote)}
 	d := &service.Description{Name: name, Kind: kind, Recovers: true, Ranges: &l.policy.Ranges}
 	for _, m := range members {
 		d.Parts = append(d.Parts, service.Part{Service: m.Describe()})
@@ -30,8 +30,17 @@ func New(name string, kind service.Kind, members []service.Service, p service.Po
 	if !slices.ContainsFunc(d.Parts, func(p service.Part) bool { return p.Service.Invoke == nil }) {
 		d.Invoke = l.add(first.Invoke, members)
 	}
-	l.description = d
+	l.description, l.direct = d, direct(d, map[*service.Description]bool{})
 	return l, nil
+}
+
+// direct reports whether only guards and facades stand between d and its leaves.
+func direct(d *service.Description, seen map[*service.Description]bool) bool {
+	if seen[d] {
+		return true
+	}
+	seen[d] = true
+	return d.Invoke == nil && !slices.ContainsFunc(d.Parts, func(p service.Part) bool { return !direct(p.Service, seen) })
 }
 
 // add takes up the first member's operation, and returns it as the loop describes it.
@@ -52,6 +61,7 @@ type policy struct {
 	written time.Duration // the default timeout if the config sets one, else zero
 	retryOn []string
 	waits   service.Backoff
+	hedge   time.Duration
 }
 
 func resolve(p service.Policy, retry int) (policy, error) {
@@ -70,7 +80,7 @@ func resolve(p service.Policy, retry int) (policy, error) {
 		backoffErr = errors.New("base must lie between zero and max")
 	}
 	err := errors.Join(locate.Under(timeoutErr, "timeout"), locate.Under(retryErr, "retry"), locate.Under(backoffErr, "backoff"))
-	return policy{service.Ranges{Timeout: timeout, Retry: retries}, *cmp.Or(p.Timeout.Default, new(time.Duration)), slices.Clone(p.RetryOn), waits}, err
+	return policy{service.Ranges{Timeout: timeout, Retry: retries}, *cmp.Or(p.Timeout.Default, new(time.Duration)), slices.Clone(p.RetryOn), waits, max(p.Hedge, 0)}, err
 }
 
 // settle fills in what a setting leaves out. What is written stands, and the rest gives way. A negative

@@ -39,6 +39,7 @@ type tally struct {
 	skipped int // members in a row that were passed over
 	late    bool
 	last    *service.Exception
+	refusal reason // why the attempt after last was not made
 	// doubt is the strictest mark among the attempts with an unknown outcome, or nil.
 	doubt *service.Repeat
 }
@@ -50,8 +51,9 @@ type standing struct {
 	notBefore time.Time
 }
 
-// await waits until member i may be tried. It reports false if the member is to be passed over.
-func (t *tally) await(ctx context.Context, i int) bool {
+// await waits until member i may be tried. It reports false if the member is to be passed over. An
+// attempt beside one that is still running has waited already.
+func (t *tally) await(ctx context.Context, i int, beside bool) bool {
 	if t.members == nil {
 		return true
 	}
@@ -59,8 +61,8 @@ func (t *tally) await(ctx context.Context, i int) bool {
 	if m.exhausted {
 		t.skipped++
 		return false
-	} else if !m.tried {
-		return true
+	} else if !m.tried || beside {
+		return !time.Now().Before(m.notBefore)
 	}
 	least, most := max(time.Until(m.notBefore), 0), t.policy.backoff(t.waits)
 	if deadline, ok := ctx.Deadline(); ok {
@@ -88,10 +90,12 @@ func (t *tally) note(i int, e *service.Exception) {
 		// Nothing was sent, so no retry is spent, and an earlier failure says more than this one.
 		if t.skipped++; t.last == nil {
 			t.last = e
+		} else if t.made > 0 {
+			t.refusal = reason("then " + e.Cause)
 		}
 		return
 	}
-	m.tried, m.notBefore = true, time.Now().Add(e.RetryAfter)
+	m.tried, m.notBefore, t.refusal = true, time.Now().Add(e.RetryAfter), ""
 	t.made, t.sends, t.skipped, t.last = t.made+1, t.sends+e.Attempts, 0, e
 	if e.Outcome == service.Unknown && (t.doubt == nil || *t.doubt < t.last.Repeat) {
 		t.doubt = &t.last.Repeat
@@ -102,6 +106,8 @@ func (t *tally) note(i int, e *service.Exception) {
 func (t *tally) verdict(ctx context.Context) (why reason, stop bool) {
 	e := t.last
 	switch {
+	case e == nil:
+		return "", false
 	case e.Kind == service.Fault && !t.retries(e):
 		return passedBack, true
 	case e.Outcome == service.Partial:
@@ -133,6 +139,9 @@ func (t *tally) retries(e *service.Exception) bool {
 func (t *tally) exception(why reason) *service.Exception {
 	e := *t.last
 	e.Attempts, e.Exhausted = t.sends, why == noRetries
+	if (why == noMember || why == noRetries) && t.refusal != "" {
+		why = t.refusal
+	}
 	if t.doubt != nil && e.Outcome != service.Partial && (e.Kind != service.Fault || *t.doubt != service.Idempotent) {
 		if e.Kind == service.Fault {
 			why = ranBefore

@@ -37,6 +37,9 @@ func New(failures int, probe time.Duration) *Breaker {
 	})}
 }
 
+// State returns 0 for a closed breaker, 1 for one that is half open and 2 for an open one.
+func State(b *Breaker) int { return int(b.state.State()) }
+
 // Allow reports whether a call may go through. If it may, report must be called exactly once.
 func Allow(b *Breaker) (report func(Health), ok bool) {
 	done, err := b.state.Allow()

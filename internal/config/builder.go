@@ -31,6 +31,7 @@ type builder struct {
 	report      *yamltree.Report
 	definitions *node
 	dir         string
+	limits      *node
 	cache       string
 
 	built    map[*node]service.Service
@@ -44,7 +45,7 @@ type builder struct {
 }
 
 func newBuilder(ctx context.Context, c *Config, r *yamltree.Report, root *node, dir string) *builder {
-	return &builder{ctx: ctx, config: c, report: r, definitions: root.Get("services"), dir: dir,
+	return &builder{ctx: ctx, config: c, report: r, definitions: root.Get("services"), limits: root.Get("limits"), dir: dir,
 		cache: cmp.Or(root.Get("cache").String(), defaultCache), built: map[*node]service.Service{}, standIns: map[string]service.Service{},
 		inline: map[string]int{}, wsdls: contracts[*wsdlx.Document]{}, apis: contracts[*openapi.API]{}, sources: map[*service.Description]*node{}}
 }
@@ -67,7 +68,7 @@ func (b *builder) named(definition *node) service.Service {
 // lookup returns the service that the node at names.
 func (b *builder) lookup(at *node, name string) service.Service {
 	definition := b.definitions.Get(name)
-	if s := b.standIns[name]; s != nil {
+	if s := b.standIns[name]; s != nil && (len(b.building) == 0 || name == b.building[len(b.building)-1] || b.definitions.Get(name) == nil) {
 		return s
 	} else if i := slices.Index(b.building, name); i >= 0 {
 		b.report.Error(at, fmt.Errorf("the services form a cycle: %s -> %s; a service cannot contain itself", strings.Join(b.building[i:], " -> "), name))

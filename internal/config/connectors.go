@@ -91,7 +91,7 @@ func (b *builder) template(n *node) connector.Expression {
 		}
 		return list
 	}
-	e, err := expr.Parse(n.Text)
+	e, err := expr.ParseWithin(n.Text, value(b.limits.Get("expressionCost"), parseCount))
 	if err != nil {
 		b.report.Error(n, err)
 		return unknown{}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/httpbody"
+	"github.com/sluice/sluice/internal/limits"
 	"github.com/sluice/sluice/internal/xmlscan"
 )
 
@@ -50,11 +51,12 @@ type Envelope struct {
 	firstInside xml.Name // the name of First's first child
 	siblings    bool     // First has some
 	parts       parts
+	limits      *limits.Limits
 }
 
 // Parse reads a message and checks all of it. With an error, it returns the version if it got that far.
-func Parse(contentType httpbody.ContentType, data string) (*Envelope, error) {
-	e := &Envelope{}
+func Parse(contentType httpbody.ContentType, data string, l *limits.Limits) (*Envelope, error) {
+	e := &Envelope{limits: l}
 	var err error
 	if contentType.Media() == "multipart/related" {
 		if contentType, data, e.parts, err = unpack(contentType, data); err != nil {
@@ -69,7 +71,7 @@ func Parse(contentType httpbody.ContentType, data string) (*Envelope, error) {
 
 func (e *Envelope) scan() error {
 	s := xmlscan.New(e.text, nil)
-	if s.Next() != xmlscan.Start {
+	if s.Limit(e.limits.Depth, e.limits.Attributes); s.Next() != xmlscan.Start {
 		return s.Err()
 	} else if s.Name.Local != "Envelope" {
 		return fmt.Errorf("the root element is <%.80s>, not a SOAP Envelope", s.Name.Local)

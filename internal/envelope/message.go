@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/contract"
+	"github.com/sluice/sluice/internal/limits"
 	"github.com/sluice/sluice/internal/xmlscan"
 	"github.com/sluice/sluice/internal/xsd"
 	"github.com/sluice/sluice/schema"
@@ -119,7 +120,7 @@ func (m *Message) returned(v schema.Value) schema.Value {
 
 // source returns an element of the envelope with what it may refer to.
 func (e *Envelope) source(element xmlscan.Element, use schema.Use) schema.XML {
-	x := schema.XML{Text: element.Raw, Namespaces: element.Scope}
+	x := schema.XML{Text: element.Raw, Namespaces: element.Scope, Limits: limits.Decoding(e.limits)}
 	if len(e.parts.attachments) > 0 {
 		x.Attachment = e.parts.find
 	}

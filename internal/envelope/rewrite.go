@@ -105,7 +105,7 @@ func (e *Envelope) Without(drop func(xml.Name) bool) (*Envelope, error) {
 	if !slices.ContainsFunc(e.Headers, own.replaces) {
 		return e, nil
 	}
-	c := &Envelope{text: e.in(e.Version, own), parts: e.parts}
+	c := &Envelope{text: e.in(e.Version, own), parts: e.parts, limits: e.limits}
 	return c, c.scan()
 }
 

@@ -80,6 +80,17 @@ func (c *compiler) resolve() []cel.EnvOption {
 	return options
 }
 
+// mayMultiply reports whether the expression loops, or calls anything but an operator.
+func (c *compiler) mayMultiply() bool {
+	return slices.ContainsFunc(c.nodes(), func(e ast.NavigableExpr) bool {
+		if e.Kind() != ast.CallKind {
+			return e.Kind() == ast.ComprehensionKind
+		}
+		_, operator := operators.FindReverse(e.AsCall().FunctionName())
+		return !operator && e.AsCall().FunctionName() != widen
+	})
+}
+
 // isLocal reports whether a macro such as map binds the identifier.
 func isLocal(ident ast.NavigableExpr) bool {
 	child := ident

@@ -2,6 +2,7 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -31,7 +32,11 @@ var baseEnv = sync.OnceValues(func() (*cel.Env, error) {
 })
 
 // Parse checks the syntax of source. A plain path such as fx.rate bypasses CEL, and so keeps its exact type.
-func Parse(source string) (connector.Expression, error) {
+func Parse(source string) (connector.Expression, error) { return ParseWithin(source, 0) }
+
+// ParseWithin is Parse for an expression of which one evaluation may cost at most maxCost, in CEL's units
+// of about one operation. Zero means 10,000,000.
+func ParseWithin(source string, maxCost int) (connector.Expression, error) {
 	source = strings.TrimSpace(source)
 	if plainPath.MatchString(source) && source != "true" && source != "false" && source != "null" {
 		return connector.Path(strings.Split(source, ".")), nil
@@ -42,13 +47,14 @@ func Parse(source string) (connector.Expression, error) {
 	if source == "" {
 		return nil, errors.New(`the expression is empty; the empty text is "''"`)
 	}
-	e := expression(stringOrReserved.ReplaceAllStringFunc(source, func(word string) string {
+	e := expression{maxCost: uint64(cmp.Or(maxCost, 10_000_000))}
+	e.source = stringOrReserved.ReplaceAllStringFunc(source, func(word string) string {
 		first, _, _ := strings.Cut(word, ".")
 		if unmask("_"+first[min(1, len(first)):]) == first && first != "" {
 			return "_" + word[1:]
 		}
 		return word
-	}))
+	})
 	_, err := e.parse()
 	return e, err
 }
@@ -79,11 +85,14 @@ func unmask(name string) string {
 }
 
 // expression is source text that parses. Each Compile parses it anew, because it rewrites the tree.
-type expression string
+type expression struct {
+	source  string
+	maxCost uint64
+}
 
 // String returns the source as it was written.
 func (e expression) String() string {
-	return stringOrReserved.ReplaceAllStringFunc(string(e), func(word string) string {
+	return stringOrReserved.ReplaceAllStringFunc(e.source, func(word string) string {
 		first, _, _ := strings.Cut(word, ".")
 		return unmask(first) + word[len(first):]
 	})
@@ -96,7 +105,7 @@ func (e expression) parse() (*cel.Ast, error) {
 	if err != nil {
 		return nil, err
 	}
-	tree, issues := env.Parse(string(e))
+	tree, issues := env.Parse(e.source)
 	if issues.Err() != nil {
 		first := issues.Errors()[0]
 		message, _, _ := strings.Cut(first.Message, " expecting {")
@@ -112,7 +121,7 @@ func (e expression) Compile(scope connector.Scope, _ *schema.Field) (connector.P
 		return connector.Program{}, err
 	}
 	base, _ := baseEnv()
-	c := newCompiler(string(e), tree, scope, base.CELTypeProvider())
+	c := newCompiler(e.source, tree, scope, base.CELTypeProvider())
 	env, err := base.Extend(c.resolve()...)
 	if err != nil {
 		return connector.Program{}, err
@@ -121,7 +130,11 @@ func (e expression) Compile(scope connector.Scope, _ *schema.Field) (connector.P
 	if err != nil {
 		return connector.Program{}, err
 	}
-	program, err := env.Program(checked, cel.EvalOptions(cel.OptOptimize), mixNumbers(checked.NativeRep()))
+	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize), mixNumbers(checked.NativeRep())}
+	if c.mayMultiply() { // counting is slow, and the rest take time in proportion to their input
+		options = append(options, cel.CostLimit(e.maxCost))
+	}
+	program, err := env.Program(checked, options...)
 	if err != nil {
 		return connector.Program{}, err
 	}

@@ -16,21 +16,30 @@ import (
 // ErrTooLarge means that a body is past its limit, as sent or once inflated.
 var ErrTooLarge = errors.New("the body is too large")
 
+// ErrNoRoom means that too many large bodies are being held.
+var ErrNoRoom = errors.New("there is no room for the body")
+
+// Small is the size up to which a body is always taken.
+const Small = 64 << 10
+
 var buffers = sync.Pool{New: func() any { return new([16 << 10]byte) }}
 
 // Read returns a body of at most limit bytes. length is its Content-Length, or negative, and encoding
-// its Content-Encoding.
-func Read(r io.Reader, length int64, encoding string, limit int64) (string, error) {
+// its Content-Encoding. Memory is taken as the bytes arrive, not as they are announced. Beyond the first
+// Small bytes, reserve is asked first, unless it is nil.
+func Read(r io.Reader, length int64, encoding string, limit int64, reserve func(bytes int64) bool) (string, error) {
 	if length > limit {
 		return "", ErrTooLarge
 	} else if length == 0 {
 		return "", nil
 	}
-	var body strings.Builder
+	body, expected, room := &strings.Builder{}, limit, int64(0)
 	var err error
 	switch strings.ToLower(encoding) {
 	case "", "identity", "none", "utf-8": // some servers put the charset here
-		body.Grow(int(max(length, 0)))
+		if length > 0 {
+			expected = length
+		}
 	case "gzip", "x-gzip":
 		r, err = gzip.NewReader(io.LimitReader(r, limit))
 	case "deflate":
@@ -44,6 +53,19 @@ func Read(r io.Reader, length int64, encoding string, limit int64) (string, erro
 		var n int
 		if n, err = r.Read(buffer[:]); int64(body.Len()+n) > limit {
 			return "", ErrTooLarge
+		}
+		if need := int64(body.Len() + n); need > room {
+			next := min(max(need, 4*room), expected)
+			if expected == length {
+				next = min(max(next, Small), length)
+			}
+			if reserve != nil && next > Small && !reserve(next-max(room, Small)) {
+				return "", ErrNoRoom
+			}
+			larger := &strings.Builder{} // Grow on a used one would double it again
+			larger.Grow(int(next))
+			larger.WriteString(body.String())
+			body, room = larger, next
 		}
 		body.Write(buffer[:n])
 	}

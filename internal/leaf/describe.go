@@ -65,6 +65,7 @@ func Describe(d service.Description, o service.LeafOptions) (*service.Descriptio
 	}
 	all := d.Operations
 	d.Operations, d.Invoke, d.Breaker = nil, mark(d.Invoke), service.NewBreaker(o.Breaker)
+	d.Capacity = service.NewCapacity(o.Capacity)
 	for _, source := range all {
 		if op := mark(source); op != nil {
 			d.Operations = append(d.Operations, op)

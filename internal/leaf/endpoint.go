@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/sluice/sluice/internal/limits"
 	"github.com/sluice/sluice/internal/run"
 	"github.com/sluice/sluice/internal/transport"
 	"github.com/sluice/sluice/internal/xmldoc"
@@ -88,7 +89,7 @@ type Protocol interface {
 	// Request spells a call to the endpoint at u. Its error is the sender's fault.
 	Request(op *service.Operation, input *service.Message, u *url.URL) (*transport.Request, error)
 	// Reply reads what came back.
-	Reply(op *service.Operation, resp *transport.Response) (*service.Message, *service.Exception)
+	Reply(op *service.Operation, resp *transport.Response, l *limits.Limits) (*service.Message, *service.Exception)
 }
 
 // Exchange makes one attempt.

@@ -54,6 +54,7 @@ func (x *exchange) send(ctx context.Context, token string) (*service.Message, *s
 	if x.status = 0; err != nil {
 		return nil, run.Reject(x.description.Name, x.op.Name, service.CodeInput, err)
 	}
+	req.MaxReply = x.frame.Limits.Reply
 	x.addHeaders(ctx, req, token)
 	x.sent = append(x.sent, Telling(x.visit.dress(req, u))...)
 	resp, failure := x.clientFor(u).Do(ctx, req)
@@ -73,7 +74,7 @@ func (x *exchange) send(ctx context.Context, token string) (*service.Message, *s
 		report, reported = hop.ParseReport(resp.Header.Get(hop.ReportHeader))
 		x.frame.Charge(x.description, report.Attempts)
 		if e = problem(resp); e == nil {
-			out, e = x.protocol.Reply(x.op, resp)
+			out, e = x.protocol.Reply(x.op, resp, x.frame.Limits)
 		}
 		if e == nil {
 			return out, nil
@@ -99,6 +100,11 @@ func (x *exchange) addHeaders(ctx context.Context, req *transport.Request, token
 		req.Header = append(req.Header, transport.Field{Name: hop.KeyHeader, Value: x.frame.IdempotencyKey(x.op.Name)})
 	}
 	req.Header = append(req.Header, transport.Field{Name: hop.BudgetHeader, Value: budget.String()})
+	if parent, state := x.frame.TraceContext(ctx); parent != "" {
+		if req.Header = append(req.Header, transport.Field{Name: "Traceparent", Value: parent}); state != "" {
+			req.Header = append(req.Header, transport.Field{Name: "Tracestate", Value: state})
+		}
+	}
 	for _, name := range x.access.forward {
 		for i, value := range x.frame.Header[name] {
 			if f := (transport.Field{Name: name, Value: value}); i == 0 {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice/sluice/internal/envelope"
 	"github.com/sluice/sluice/internal/httpbody"
+	"github.com/sluice/sluice/internal/limits"
 	"github.com/sluice/sluice/internal/routes"
 	"github.com/sluice/sluice/internal/run"
 	"github.com/sluice/sluice/service"
@@ -92,8 +93,8 @@ func (m *Mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func answer(r *http.Request, ports []port) (int, envelope.Payload) {
 	contentType := httpbody.ContentType(r.Header.Get("Content-Type"))
-	body, readErr := httpbody.Read(r.Body, r.ContentLength, r.Header.Get("Content-Encoding"), maxBody)
-	env, err := envelope.Parse(contentType, body)
+	body, readErr := httpbody.Read(r.Body, r.ContentLength, r.Header.Get("Content-Encoding"), maxBody, nil)
+	env, err := envelope.Parse(contentType, body, limits.Settle(limits.Limits{}))
 	rendering := envelope.Rendering{Version: cmp.Or(env.Version, envelope.SOAP11)}
 	var op *routes.Operation
 	if err = cmp.Or(readErr, err); err == nil {

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sluice/sluice/internal/limits"
 	"github.com/sluice/sluice/internal/sealed"
 	"github.com/sluice/sluice/service"
 )
@@ -18,8 +19,12 @@ import (
 type Origin struct {
 	// Service and Operation are what the caller called.
 	Service, Operation string
-	// Key is the caller's Idempotency-Key.
-	Key string
+	// Caller is the name under which the caller authenticated, and Key its Idempotency-Key.
+	Caller, Key string
+	// Limits are settled ones. Nil means the defaults.
+	Limits *limits.Limits
+	// Tracer, unless nil, makes spans.
+	Tracer Tracer
 	// Allowance is what a gateway in front left of the attempts.
 	Allowance Allowance
 	// Header has the caller's HTTP headers, by their canonical names.
@@ -76,6 +81,9 @@ type Watch struct {
 
 // Begin starts a call.
 func Begin(o Origin) *Frame {
+	if o.Limits == nil {
+		o.Limits = limits.Settle(limits.Limits{})
+	}
 	var id [16]byte
 	binary.BigEndian.PutUint64(id[:], rand.Uint64())
 	binary.BigEndian.PutUint64(id[8:], rand.Uint64())
@@ -129,7 +137,7 @@ func (f *Frame) IdempotencyKey(operation string) string {
 		key = f.id
 	}
 	text := make([]byte, 0, 192)
-	for _, part := range [...]string{key, f.Service, f.Operation, f.path, operation} {
+	for _, part := range [...]string{f.Caller, key, f.Service, f.Operation, f.path, operation} {
 		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
 	}
 	sum := sha256.Sum256(text)

@@ -55,33 +55,35 @@ func (l *ledger) update(k entryKey, change func(*entry)) {
 	}
 }
 
-// spent reports whether the service may not be tried again at this step.
-func (f *Frame) spent(t Target) bool {
-	if f.watch.Handler == "" {
-		return false
-	}
-	e := f.ledger.get(entryKey{f.path, t.Description})
-	if e.exhausted || t.composite {
-		return e.exhausted
-	}
-	return e.sends > 0 && (f.Allowance.Single || f.Allowance.Used+e.sends > f.watch.Retry)
+// exhausted reports whether a guard or facade has used up its retries on the service at this step.
+func (f *Frame) exhausted(d *service.Description) bool {
+	return f.watch.Handler != "" && f.ledger.get(entryKey{f.path, d}).exhausted
 }
 
-// count records a send and returns its number among the step's. A step with no guard above it runs
-// once, and needs no entry.
-func (f *Frame) count(leaf *service.Description) (number int) {
-	f.ledger.mu.Lock()
-	f.ledger.total++
-	f.ledger.most = max(f.ledger.most, 1)
-	f.ledger.mu.Unlock()
-	if f.watch.Handler == "" {
-		return 1
+// count records a send, unless the leaf has had all its attempts or afford, which is told whether it is
+// a retry, says no. It returns the send's number among the step's, or else the reason. All that is one
+// step, since hedged attempts come at once.
+func (f *Frame) count(leaf *service.Description, afford func(retry bool) bool) (number int, refusal string) {
+	l := &f.ledger
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	own, step := entryKey{f.path, leaf}, entryKey{f.path, nil}
+	e, all := l.entries[own], l.entries[step]
+	switch {
+	case f.watch.Handler != "" && (e.exhausted || e.sends > 0 && (f.Allowance.Single || f.Allowance.Used+e.sends > f.watch.Retry)):
+		return 0, "it has had all its attempts"
+	case !afford(e.sends > 0):
+		return 0, "its retry budget is used up"
 	}
-	f.ledger.update(entryKey{f.path, leaf}, func(e *entry) { e.sends++ })
-	if f.Observe != nil {
-		f.ledger.update(entryKey{f.path, nil}, func(e *entry) { e.sends++; number = e.sends })
+	e.sends, all.sends = e.sends+1, all.sends+1
+	l.total, l.most = l.total+1, max(l.most, e.sends)
+	if f.watch.Handler != "" { // a step with no guard above it runs once, and needs no entry
+		if l.entries == nil {
+			l.entries = map[entryKey]entry{}
+		}
+		l.entries[own], l.entries[step] = e, all
 	}
-	return number
+	return all.sends, ""
 }
 
 // Recount corrects the call's total for a leaf that made more or fewer than the one send.

@@ -34,7 +34,7 @@ func (f *Frame) Hide(e *service.Exception) *service.Exception {
 func (f *Frame) Aside(step string) *Frame {
 	f.ledger.mu.Lock()
 	defer f.ledger.mu.Unlock()
-	aside := Begin(Origin{Observe: f.Observe, Secrets: f.Secrets})
+	aside := Begin(Origin{Observe: f.Observe, Secrets: f.Secrets, Limits: f.Limits})
 	aside.Key, aside.id, aside.path = aside.id, f.id, f.Step(step).path
 	return aside
 }

@@ -29,45 +29,42 @@ func NewTarget(s service.Service, op *service.Operation) Target {
 	return Target{s, s.Describe(), op, composite}
 }
 
-// Call calls the target in the frame. A call of a leaf is counted, and passes its breaker if a guard or
-// facade is above.
+// Call calls the target in the frame. A call of a leaf must be admitted, and is counted.
 func (t Target) Call(ctx context.Context, f *Frame, input *service.Message, h service.Handling) (*service.Message, *service.Exception) {
 	call := service.Call{Operation: t.Operation.Name, Input: input, Handling: h, Frame: f}
 	switch {
 	case ctx.Err() != nil:
 		return nil, t.own(Interrupted(ctx, service.NotExecuted))
-	case f.spent(t):
-		e := t.refusal("it has had all its attempts")
-		e.Exhausted = true
-		return nil, e
+	case t.composite && f.exhausted(t.Description):
+		return nil, t.spent("it has had all its attempts")
 	case t.composite:
+		ctx, end := f.span(ctx, t, 0)
 		out, err := t.Service.Call(ctx, call)
-		return out, t.exception(ctx, err)
+		e := t.exception(ctx, err)
+		end(e)
+		return out, e
 	}
 	watched := f.watch.Handler != "" && h.Mode != service.ModeO
-	health := breaker.Inconclusive
-	if b := t.Description.Breaker; b != nil && watched {
-		report, ok := breaker.Allow(b)
-		if !ok {
-			e := t.refusal("its breaker is open")
-			t.observe(f, 0, 0, e)
-			return nil, e
-		}
-		defer func() { report(health) }()
+	pass, e := t.admit(f, watched)
+	if e != nil {
+		t.observe(f, 0, 0, e)
+		return nil, e
 	}
+	defer pass.leave()
 	if watched && f.watch.Timeout > 0 && !t.Description.Recovers {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, f.watch.Timeout)
 		defer cancel()
 	}
 	began := time.Now()
-	out, e := t.send(ctx, f, call, began)
-	health = f.judge(ctx, h, e, began)
+	ctx, end := f.span(ctx, t, pass.number)
+	out, e := t.send(ctx, f, call, pass.number, began)
+	end(e)
+	pass.health = f.judge(ctx, h, e, began)
 	return out, e
 }
 
-func (t Target) send(ctx context.Context, f *Frame, call service.Call, began time.Time) (*service.Message, *service.Exception) {
-	number := f.count(t.Description)
+func (t Target) send(ctx context.Context, f *Frame, call service.Call, number int, began time.Time) (*service.Message, *service.Exception) {
 	out, err := f.effects.Send(ctx, t.Service, call)
 	e := t.exception(ctx, err)
 	switch {

@@ -22,11 +22,12 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/sluice/sluice/internal/httpbody"
+	"github.com/sluice/sluice/internal/limits"
 )
 
 const (
-	maxReply       = 64 << 20
-	maxReplyHeader = 1 << 20
+	defaultMaxReply = 64 << 20
+	maxReplyHeader  = 1 << 20
 )
 
 // Request is what to send.
@@ -35,6 +36,8 @@ type Request struct {
 	Target string // the path and query, escaped
 	Header []Field
 	Body   string
+	// MaxReply is the size of the largest reply. Zero means 64 MiB.
+	MaxReply int64
 }
 
 // Field is one header line.
@@ -120,7 +123,7 @@ func (c *Client) Do(ctx context.Context, req *Request) (*Response, *Error) {
 	}
 	origin := "" // a proxy is given the whole URL, unless it only tunnels
 	if c.proxy != "" && c.tls == nil {
-		origin, req = "http://"+c.host, &Request{req.Method, req.Target, slices.Concat(req.Header, c.proxyHeader), req.Body}
+		origin, req = "http://"+c.host, &Request{req.Method, req.Target, slices.Concat(req.Header, c.proxyHeader), req.Body, req.MaxReply}
 	}
 	stop := context.AfterFunc(ctx, conn.interrupt)
 	resp, keep, err := conn.exchange(c.host, origin, req)
@@ -170,10 +173,11 @@ func (c *conn) exchange(host, origin string, req *Request) (*Response, time.Dura
 	} else if err != nil {
 		return nil, 0, &Error{Sent: true, Cause: "the reply is not valid HTTP", Err: err}
 	}
-	c.used, c.limit.N = true, 2*maxReply
-	body, err := httpbody.Read(resp.Body, bodyLength(resp), resp.Header.Get("Content-Encoding"), maxReply)
+	maxReply := cmp.Or(req.MaxReply, defaultMaxReply)
+	c.used, c.limit.N = true, 2*maxReply+maxReplyHeader
+	body, err := httpbody.Read(resp.Body, bodyLength(resp), resp.Header.Get("Content-Encoding"), maxReply, nil)
 	if errors.Is(err, httpbody.ErrTooLarge) {
-		return nil, 0, &Error{Sent: true, Cause: fmt.Sprintf("the reply is larger than %d MiB", maxReply>>20), Err: err}
+		return nil, 0, &Error{Sent: true, Cause: "the reply is larger than " + limits.Size(maxReply), Err: err}
 	} else if err != nil {
 		return nil, 0, &Error{Sent: true, Cause: fmt.Sprintf("the reply (HTTP %d) was cut short or is corrupt", resp.StatusCode), Err: err}
 	}

@@ -2,6 +2,7 @@
 package xmldoc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,11 +35,14 @@ type Loader struct {
 	ctx    context.Context
 	fetch  Fetcher
 	loaded map[string]*etree.Element
+	// MaxDepth bounds a chain of imports. Zero means 64.
+	MaxDepth int
+	depths   map[string]int
 }
 
 // NewLoader returns a loader that gets URLs through fetch.
 func NewLoader(ctx context.Context, fetch Fetcher) *Loader {
-	return &Loader{ctx, fetch, map[string]*etree.Element{}}
+	return &Loader{ctx: ctx, fetch: fetch, loaded: map[string]*etree.Element{}, depths: map[string]int{}}
 }
 
 // IsURL reports whether a location is fetched over HTTP. Any other is a file's path.
@@ -89,6 +93,22 @@ func Resolve(base, ref string) (string, error) {
 		}
 	}
 	return path(ref), nil
+}
+
+// Import returns the location and the root element of the document that ref names in the one at base.
+func (l *Loader) Import(base, ref string) (string, *etree.Element, error) {
+	location, err := Resolve(base, ref)
+	if err != nil {
+		return "", nil, err
+	}
+	if _, seen := l.depths[location]; !seen {
+		if most := cmp.Or(l.MaxDepth, 64); l.depths[base] >= most {
+			return "", nil, fmt.Errorf("%s: the imports nest deeper than the limit of %d", Show(location), most)
+		}
+		l.depths[location] = l.depths[base] + 1
+	}
+	root, err := l.Load(location)
+	return location, root, err
 }
 
 // Load returns the root element of the document at a location.

@@ -17,8 +17,9 @@ const (
 
 // These bounds keep the work linear in the input.
 const (
-	maxDepth      = 512
-	maxAttributes = 512
+	// MaxDepth and MaxAttributes hold unless Limit sets lower ones.
+	MaxDepth      = 10000
+	MaxAttributes = 10000
 	maxBindings   = 256
 	// An element that is cut out takes the declarations in scope with it, so their size is bounded too.
 	maxBindingSize = 512
@@ -53,6 +54,8 @@ type Scanner struct {
 	Text  string   // of a Text, with references resolved
 	From  int      // the offset at which the token begins
 
+	depth, attributes int // the limits
+
 	src       string
 	pos       int
 	open      []frame
@@ -76,11 +79,14 @@ type frame struct {
 
 // New returns a scanner of the UTF-8 document src, inside which the bindings of scope hold.
 func New(src string, scope []Binding) *Scanner {
-	s := &Scanner{src: src, inherited: scope != nil}
+	s := &Scanner{src: src, inherited: scope != nil, depth: MaxDepth, attributes: MaxAttributes}
 	s.open, s.Attrs = s.openRoom[:0], s.attrRoom[:0]
 	s.bindings = append(s.bindingRoom[:0], scope...)
 	return s
 }
+
+// Limit bounds the nesting, and the attributes of one element.
+func (s *Scanner) Limit(depth, attributes int) { s.depth, s.attributes = depth, attributes }
 
 // Err returns what stopped the scan, or nil.
 func (s *Scanner) Err() error { return s.err }

@@ -103,7 +103,7 @@ func TestRefuses(t *testing.T) {
 		` <?xml version="1.0"?><a/>`:      "must come first",
 		`<1/>`:                            "expected a name",
 		`<a:b:c/>`:                        "not closed",
-		strings.Repeat("<a>", maxDepth+1): "deeper",
+		strings.Repeat("<a>", MaxDepth+1): "deeper",
 	} {
 		if _, err := tokens(doc); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%.40q: got %v, want an error with %q", doc, err, cause)

@@ -10,8 +10,8 @@ func (s *Scanner) startTag() Token {
 	if len(s.open) == 0 && s.rooted {
 		return s.fail("there is a second root element")
 	}
-	if len(s.open) >= maxDepth {
-		return s.fail("elements nest deeper than %d levels", maxDepth)
+	if len(s.open) >= s.depth {
+		return s.fail("elements nest deeper than %d levels", s.depth)
 	}
 	s.pos++
 	tag, prefix, local := s.name()
@@ -69,8 +69,8 @@ func (s *Scanner) attribute(outside int) {
 		s.declare(Binding{"", value}, outside)
 	case prefix == "xmlns":
 		s.declare(Binding{local, value}, outside)
-	case len(s.Attrs) >= maxAttributes:
-		s.fail("an element has more than %d attributes", maxAttributes)
+	case len(s.Attrs) >= s.attributes:
+		s.fail("an element has more than %d attributes", s.attributes)
 	default:
 		s.Attrs = append(s.Attrs, Attr{xml.Name{Local: local}, prefix, value})
 	}

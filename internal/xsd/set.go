@@ -170,11 +170,7 @@ func (s *Set) follow(n node, base, space, includer string) {
 	if ref == "" || builtIn && xmldoc.IsURL(ref) {
 		return
 	}
-	location, err := xmldoc.Resolve(base, ref)
-	var root *etree.Element
-	if err == nil {
-		root, err = s.loader.Load(location)
-	}
+	location, root, err := s.loader.Import(base, ref)
 	switch {
 	case err != nil:
 		s.failures[space] = err

@@ -1,0 +1,62 @@
+// Package limits holds the bounds on what a gateway takes in.
+package limits
+
+import (
+	"cmp"
+	"strconv"
+	"time"
+
+	"github.com/sluice/sluice/schema"
+)
+
+// Limits bound requests and replies. A zero field takes its default.
+type Limits struct {
+	// Body is the largest request in bytes, as sent and once inflated. The default is 16 MiB.
+	Body int64
+	// Buffered bounds the bytes of all the requests in flight, but for the first 64 KiB of each. The
+	// default is 128 MiB, or twice Body if that is more.
+	Buffered int64
+	// Reply is the largest reply of a sub-service. The default is 64 MiB.
+	Reply int64
+	// Header bounds a request's line and HTTP headers. The default is 64 KiB.
+	Header int64
+	// Read is the time that a caller has to send a request, and again to take its reply. The default is 30s.
+	Read time.Duration
+	// Idle is how long a caller's connection stays open between requests. The default is 2m.
+	Idle time.Duration
+	// Depth bounds the nesting of XML and JSON. The default is 512.
+	Depth int
+	// Attributes bounds those of one XML element. The default is 512.
+	Attributes int
+	// Values bounds those in one decoded message. The default is 2,000,000.
+	Values int
+	// MultiRef bounds the bytes that references may add to a message. The default is 64 MiB.
+	MultiRef int64
+}
+
+// Or returns the limits with other's in place of those that are zero.
+func (l Limits) Or(other Limits) Limits {
+	return Limits{cmp.Or(l.Body, other.Body), cmp.Or(l.Buffered, other.Buffered), cmp.Or(l.Reply, other.Reply), cmp.Or(l.Header, other.Header),
+		cmp.Or(l.Read, other.Read), cmp.Or(l.Idle, other.Idle), cmp.Or(l.Depth, other.Depth), cmp.Or(l.Attributes, other.Attributes),
+		cmp.Or(l.Values, other.Values), cmp.Or(l.MultiRef, other.MultiRef)}
+}
+
+// Settle returns the limits with the defaults filled in.
+func Settle(l Limits) *Limits {
+	l = l.Or(Limits{Body: 16 << 20, Buffered: max(128<<20, 2*l.Body), Reply: 64 << 20, Header: 64 << 10, Read: 30 * time.Second, Idle: 2 * time.Minute,
+		Depth: 512, Attributes: 512})
+	return &l
+}
+
+// Decoding returns those of the limits that hold while a message becomes values.
+func Decoding(l *Limits) schema.Limits {
+	return schema.Limits{Depth: l.Depth, Values: l.Values, Expansion: int(l.MultiRef)}
+}
+
+// Size spells a number of bytes for an error message.
+func Size(bytes int64) string {
+	if bytes%(1<<20) == 0 {
+		return strconv.FormatInt(bytes>>20, 10) + " MiB"
+	}
+	return strconv.FormatInt(bytes, 10) + " bytes"
+}
