@@ -42,11 +42,11 @@ func (a Attempt) String() string {
 	return fmt.Sprintf("%sattempt %d: %s.%s, %s: %s", who, a.Number, a.Service, a.Operation, a.Duration.Round(100*time.Microsecond), result)
 }
 
-func (g *Gateway) newFrame(op *routes.Operation, header http.Header, allowance run.Allowance) *run.Frame {
-	origin := run.Origin{Service: op.Target.Description.Name, Operation: op.Operation.Name, Key: header.Get(hop.KeyHeader),
-		Header: header, Secrets: g.secrets, Allowance: allowance}
-	if observe := g.options.OnAttempt; observe != nil {
-		origin.Observe = func(a run.Attempt) { observe(Attempt(a)) }
+func (g *generation) newFrame(op *routes.Operation, header http.Header, caller string, allowance run.Allowance) *run.Frame {
+	origin := run.Origin{Service: op.Target.Description.Name, Operation: op.Operation.Name, Caller: caller, Key: header.Get(hop.KeyHeader),
+		Header: header, Secrets: g.config.Secrets, Allowance: allowance, Limits: g.limits, Observe: g.observe}
+	if g.tracer != nil {
+		origin.Tracer = g.tracer
 	}
 	return run.Begin(origin)
 }

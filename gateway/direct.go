@@ -15,20 +15,22 @@ import (
 // Service returns the service with the name, whether it is exposed or not. Path and Only are those of
 // its first exposure, if it has one.
 func (g *Gateway) Service(name string) (Exposure, error) {
-	i := slices.IndexFunc(g.services, func(s service.Service) bool { return s.Describe().Name == name })
-	if i < 0 {
-		var names []string
-		for _, s := range g.services {
-			names = append(names, s.Describe().Name)
+	gen := g.current.Load()
+	all := slices.Clone(gen.config.Services)
+	for _, s := range gen.exposed {
+		all = append(all, s.Service)
+	}
+	var names []string
+	for _, s := range all {
+		if names = append(names, s.Describe().Name); s.Describe().Name != name {
+			continue
+		} else if at := slices.IndexFunc(gen.exposed, func(e *routes.Service) bool { return e.Description == s.Describe() }); at >= 0 {
+			return Exposure{s, gen.exposed[at].Path, gen.exposed[at].Only}, nil
 		}
-		slices.Sort(names)
-		return Exposure{}, fmt.Errorf("no service %q%s", name, suggest.Hint(name, slices.Compact(names)))
+		return Exposure{Service: s}, nil
 	}
-	e := Exposure{Service: g.services[i]}
-	if at := slices.IndexFunc(g.exposed, func(s *routes.Service) bool { return s.Description == e.Service.Describe() }); at >= 0 {
-		e.Path, e.Only = g.exposed[at].Path, g.exposed[at].Only
-	}
-	return e, nil
+	slices.Sort(names)
+	return Exposure{}, fmt.Errorf("no service %q%s", name, suggest.Hint(name, slices.Compact(names)))
 }
 
 // Call makes one call without HTTP and without a log line. The operation may be op_O, op_RT or invoke.
@@ -42,10 +44,11 @@ func (g *Gateway) Call(ctx context.Context, s service.Service, operation string,
 	if err != nil {
 		return schema.Value{}, run.Reject(d.Name, operation, service.CodeInput, err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, g.options.Deadline)
+	gen := g.current.Load()
+	ctx, cancel := context.WithTimeout(ctx, gen.deadline)
 	defer cancel()
 	call := op.Call(input)
-	frame := g.newFrame(op, nil, run.Allowance{})
+	frame := gen.newFrame(op, nil, "", run.Allowance{})
 	out, e := op.Target.Call(ctx, frame, call.Input, call.Handling)
 	result, e := resultOf(op, out, e)
 	if e != nil {

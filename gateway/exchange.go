@@ -3,16 +3,14 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
 	"slices"
 	"strconv"
 	"time"
 
+	"github.com/sluice/sluice/internal/auth"
 	"github.com/sluice/sluice/internal/envelope"
 	"github.com/sluice/sluice/internal/hop"
 	"github.com/sluice/sluice/internal/httpbody"
@@ -31,7 +29,7 @@ const (
 
 // exchange is one request and its answer. It holds what the two faces share.
 type exchange struct {
-	*Gateway
+	*generation
 	w           http.ResponseWriter
 	r           *http.Request
 	began       time.Time
@@ -41,10 +39,14 @@ type exchange struct {
 	service     string
 	operation   *routes.Operation // nil until it is known
 	frame       *run.Frame        // nil until the call is made
+	caller      *auth.Caller      // nil for one that has proved no name
+	unproven    error             // why not, if it tried
+	reserved    int64             // of the gateway's room for bodies
+	endSpan     func(*service.Exception)
 }
 
-func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, s *routes.Service, f face) *exchange {
-	x := &exchange{Gateway: g, w: w, r: r, began: time.Now(), face: f, version: envelope.SOAP11,
+func (g *generation) begin(w http.ResponseWriter, r *http.Request, s *routes.Service, f face) *exchange {
+	x := &exchange{generation: g, w: w, r: r, began: time.Now(), face: f, version: envelope.SOAP11,
 		contentType: httpbody.ContentType(r.Header.Get("Content-Type"))}
 	if x.contentType.Media() == "application/soap+xml" {
 		x.version = envelope.SOAP12
@@ -55,43 +57,9 @@ func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, s *routes.Servic
 	return x
 }
 
-// read returns the request's body, or refuses the request.
-func (x *exchange) read() (string, bool) {
-	body, err := httpbody.Read(x.r.Body, x.r.ContentLength, x.r.Header.Get("Content-Encoding"), x.options.MaxBody, nil)
-	switch {
-	case errors.Is(err, httpbody.ErrTooLarge):
-		x.refuseOversized()
-	case err != nil:
-		x.refuse(http.StatusBadRequest, fmt.Errorf("the request's body cannot be read: %w", bare(err)))
-	}
-	return body, err == nil
-}
-
-// bare takes the addresses out of a network error.
-func bare(err error) error {
-	if op, ok := errors.AsType[*net.OpError](err); ok {
-		return op.Err
-	}
-	return err
-}
-
-func (x *exchange) refuseOversized() {
-	// Most clients read no answer before they have sent everything, and a close would reset them. So
-	// the rest is discarded, for a bounded time, unless the client waits for leave to send.
-	if x.r.Header.Get("Expect") == "" && http.NewResponseController(x.w).SetReadDeadline(time.Now().Add(2*time.Second)) == nil {
-		io.CopyN(io.Discard, x.r.Body, 4*x.options.MaxBody+64<<20)
-	}
-	x.w.Header().Set("Connection", "close")
-	limit := strconv.FormatInt(x.options.MaxBody, 10) + " bytes"
-	if x.options.MaxBody%(1<<20) == 0 {
-		limit = strconv.FormatInt(x.options.MaxBody>>20, 10) + " MiB"
-	}
-	x.refuse(http.StatusRequestEntityTooLarge, fmt.Errorf("the request is too large: the size limit is %s", limit))
-}
-
 // call makes the call, under the deadline and whatever a gateway in front has left of its own.
 func (x *exchange) call(call service.Call) (*service.Message, *service.Exception) {
-	op, deadline := x.operation, x.options.Deadline
+	op, deadline := x.operation, x.deadline
 	var budget hop.Budget
 	if header := x.r.Header.Get(hop.BudgetHeader); header != "" {
 		if budget = hop.ParseBudget(header); budget.Left > 0 {
@@ -101,8 +69,11 @@ func (x *exchange) call(call service.Call) (*service.Message, *service.Exception
 			call.Handling = budget.Handling
 		}
 	}
-	x.frame = x.newFrame(op, x.r.Header, budget.Allowance)
+	x.frame = x.newFrame(op, x.r.Header, x.callerName(), budget.Allowance)
 	ctx := x.r.Context()
+	if x.tracer != nil {
+		ctx, x.endSpan = x.tracer.Serve(ctx, x.r.Header, x.service+"."+op.Name, x.frame.CallID())
+	}
 	if op.Operation.Repeat == service.Once {
 		// To stop halfway would leave a payment in doubt, or its second half undone.
 		ctx = context.WithoutCancel(ctx)
@@ -126,7 +97,7 @@ func (x *exchange) fail(e *service.Exception) { x.answerException(0, e) }
 // answerException answers with the status, or with the exception's own if that is 0.
 func (x *exchange) answerException(status int, e *service.Exception) {
 	if x.frame == nil {
-		x.frame = run.Begin(run.Origin{Secrets: x.secrets})
+		x.frame = run.Begin(run.Origin{Secrets: x.config.Secrets})
 	}
 	e = x.frame.Hide(e)
 	var own int
@@ -137,6 +108,9 @@ func (x *exchange) answerException(status int, e *service.Exception) {
 		own, payload = renderProblem(status, e, x.frame.CallID())
 	}
 	if e.RetryAfter > 0 {
+		if e.Attempts == 0 && e.Outcome == service.NotExecuted { // the gateway itself is full, which SOAP callers get in HTTP's terms too
+			own = http.StatusServiceUnavailable
+		}
 		x.w.Header().Set("Retry-After", strconv.Itoa(int((e.RetryAfter+time.Second-1)/time.Second)))
 	}
 	x.answer(cmp.Or(status, own), payload, e)
@@ -145,6 +119,13 @@ func (x *exchange) answerException(status int, e *service.Exception) {
 // relays reports whether the operation stands for a SOAP service's own, whose headers then pass through.
 func (x *exchange) relays() bool {
 	return x.operation != nil && x.operation.Operation.Wire != nil && !x.operation.Base.Ends
+}
+
+func (x *exchange) callerName() string {
+	if x.caller == nil {
+		return ""
+	}
+	return x.caller.Name
 }
 
 func (x *exchange) operationName() string {
@@ -165,7 +146,16 @@ func (x *exchange) answer(status int, payload envelope.Payload, e *service.Excep
 	header[hop.CallIDHeader] = []string{x.frame.CallID()}
 	report := hop.Report{Attempts: most, Exhausted: e != nil && e.Exhausted, Once: e != nil && e.Repeat == service.Once}
 	header[hop.ReportHeader] = []string{report.String()}
-	if !x.options.QuietCalls {
+	x.metrics.Call(x.service, x.operationName(), status, time.Since(x.began), e)
+	if x.endSpan != nil {
+		x.endSpan(e)
+	}
+	if len(payload.Body) > httpbody.Small { // a smaller one fits the socket's buffer, so nobody can hold it up
+		control := http.NewResponseController(x.w)
+		control.SetWriteDeadline(time.Now().Add(x.limits.Read))
+		defer control.SetWriteDeadline(time.Time{})
+	}
+	if !x.quiet {
 		x.log(status, total, e)
 	}
 	x.w.WriteHeader(status)
@@ -178,6 +168,9 @@ func (x *exchange) log(status, attempts int, e *service.Exception) {
 		slog.String("callId", x.frame.CallID()), slog.String("service", x.service), slog.String("operation", x.operationName()),
 		slog.String("face", string(x.face)), slog.Int("status", status), slog.Int("attempts", attempts),
 		slog.Float64("ms", float64(time.Since(x.began).Microseconds())/1000))
+	if x.caller != nil {
+		attrs = append(attrs, slog.String("caller", x.caller.Name))
+	}
 	if e != nil {
 		attrs = append(attrs, slog.String("kind", string(e.Kind)), slog.String("outcome", string(e.Outcome)),
 			slog.String("at", e.Service), slog.String("reason", e.Reason()))

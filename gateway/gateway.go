@@ -6,17 +6,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"log/slog"
-	"net"
 	"net/http"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/gorilla/mux"
+	"go.opentelemetry.io/otel/trace"
 
+	"github.com/sluice/sluice/internal/auth"
 	"github.com/sluice/sluice/internal/config"
-	"github.com/sluice/sluice/internal/routes"
+	"github.com/sluice/sluice/internal/limits"
+	"github.com/sluice/sluice/internal/telemetry"
 	"github.com/sluice/sluice/service"
 )
 
@@ -24,15 +25,19 @@ import (
 type Options struct {
 	// Deadline covers all the attempts and steps of one call. Zero means 60s.
 	Deadline time.Duration
-	// MaxBody is the size of the largest request, in bytes. Zero means 16 MiB.
-	MaxBody int64
+	Limits   Limits
 	// Logger gets one line per call. Nil means slog.Default().
 	Logger *slog.Logger
 	// QuietCalls turns those lines off.
 	QuietCalls bool
 	// OnAttempt, unless nil, is told of each attempt when it ends. It may be called concurrently.
 	OnAttempt func(Attempt)
+	// TracerProvider, unless nil, gets a span for each call, step and attempt.
+	TracerProvider trace.TracerProvider
 }
+
+// Limits bound requests and replies. A zero field takes its default.
+type Limits = limits.Limits
 
 // Exposure is a service to serve.
 type Exposure struct {
@@ -45,101 +50,116 @@ type Exposure struct {
 
 // Gateway serves services. It is safe for concurrent use.
 type Gateway struct {
-	options  Options
-	router   *mux.Router
-	table    routes.Table
-	exposed  []*routes.Service // in order
-	services []service.Service // all that have a name
-	listen   string
-	warnings []string
-	secrets  []string
-	leaves   io.Closer
+	options Options
+	path    string // of the config, or empty
+	current atomic.Pointer[generation]
+	change  sync.Mutex // held to replace or close the current generation
+
+	// The rest outlasts a reload.
+	metrics  *telemetry.Metrics
+	tracer   *telemetry.Tracer // nil for none
+	flush    func(context.Context) error
+	rates    auth.Limiter
+	nonces   auth.Nonces
+	buffered atomic.Int64
+	serving  atomic.Bool
+	draining atomic.Bool
 }
 
 // New returns a gateway that serves the services. Their leaves remain the caller's to close.
 func New(o Options, exposed ...Exposure) (*Gateway, error) {
-	o.Deadline, o.MaxBody, o.Logger = cmp.Or(o.Deadline, time.Minute), cmp.Or(o.MaxBody, 16<<20), cmp.Or(o.Logger, slog.Default())
-	g := &Gateway{options: o, table: routes.Table{}, listen: "127.0.0.1:8080"}
-	var errs []error
+	c := &config.Config{}
 	for _, e := range exposed {
 		if e.Service == nil {
-			errs = append(errs, errors.New("an exposure has no service"))
-		} else if s, err := g.table.Add(routes.Exposure(e)); err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", e.Service.Describe().Name, err))
-		} else {
-			g.exposed, g.services = append(g.exposed, s), append(g.services, e.Service)
+			return nil, errors.New("an exposure has no service")
 		}
+		c.Exposed = append(c.Exposed, config.Exposure{Service: e.Service, Path: e.Path, Only: e.Only})
 	}
-	if errs != nil {
-		return nil, errors.Join(errs...)
-	}
-	g.router = g.newRouter()
-	return g, nil
+	return start(o, "", c)
 }
 
 // Load returns the gateway that the config file describes. Its error lists all that is wrong with the
-// file. It fetches the WSDLs that are given by URL, and calls no endpoint.
+// file. It fetches the contracts that are given by URL, and calls no endpoint.
 func Load(ctx context.Context, path string, o Options) (*Gateway, error) {
-	c, err := config.Load(ctx, path)
+	c, err := config.Load(ctx, path, nil)
 	if err != nil {
 		return nil, err
 	}
-	o.Deadline, o.MaxBody, o.QuietCalls = cmp.Or(o.Deadline, c.Deadline), cmp.Or(o.MaxBody, c.MaxBody), o.QuietCalls || c.QuietCalls
-	exposed := make([]Exposure, len(c.Exposed))
-	for i, e := range c.Exposed {
-		exposed[i] = Exposure(e)
+	flush := func(context.Context) error { return nil }
+	if o.TracerProvider == nil {
+		provider, err := telemetry.NewProvider(ctx, c.Tracing)
+		if err != nil {
+			return nil, err
+		} else if provider != nil {
+			o.TracerProvider, flush = provider, provider.Shutdown
+		}
 	}
-	g, err := New(o, exposed...)
+	g, err := start(o, path, c)
+	if err != nil {
+		return nil, errors.Join(err, flush(ctx))
+	}
+	g.flush = flush
+	return g, nil
+}
+
+func start(o Options, path string, c *config.Config) (*Gateway, error) {
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	g := &Gateway{options: o, path: path}
+	g.metrics = telemetry.NewMetrics(func() []*service.Description { return g.current.Load().leaves() })
+	if o.TracerProvider != nil {
+		g.tracer = telemetry.NewTracer(o.TracerProvider)
+	}
+	first, err := g.newGeneration(c)
 	if err != nil {
 		return nil, err
 	}
-	g.services, g.listen, g.warnings, g.leaves = append(c.Services, g.services...), cmp.Or(c.Listen, g.listen), c.Warnings, c
-	g.secrets = c.Secrets
+	g.current.Store(first)
 	return g, nil
 }
 
 // Listen returns the address that the config asks to listen on.
-func (g *Gateway) Listen() string { return g.listen }
+func (g *Gateway) Listen() string { return cmp.Or(g.current.Load().config.Listen, "127.0.0.1:8080") }
 
 // Warnings returns what is doubtful in the config, a line each.
-func (g *Gateway) Warnings() []string { return g.warnings }
+func (g *Gateway) Warnings() []string { return g.current.Load().config.Warnings }
 
 // Paths returns where services are served, in order.
 func (g *Gateway) Paths() []string {
-	paths := make([]string, len(g.exposed))
-	for i, s := range g.exposed {
-		paths[i] = s.Path
+	var paths []string
+	for _, s := range g.current.Load().exposed {
+		paths = append(paths, s.Path)
 	}
 	return paths
 }
 
-// ServeHTTP implements http.Handler. To mount the gateway under a prefix, use http.StripPrefix.
-func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) { g.router.ServeHTTP(w, r) }
-
-// Serve serves on the listener until ctx ends. It then accepts no more calls, and returns when those in
-// flight have ended, which their deadline bounds.
-func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
-	server := &http.Server{Handler: g, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: max(g.options.Deadline, time.Minute) + time.Minute,
-		IdleTimeout: 2 * time.Minute, ErrorLog: slog.NewLogLogger(g.options.Logger.Handler(), slog.LevelWarn)}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(l) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
+// ServeHTTP implements http.Handler. To mount the gateway under a prefix, use http.StripPrefix. The
+// first request starts the health checks, if Serve has not.
+func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !g.serving.Load() {
+		g.beginServing()
 	}
-	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), g.options.Deadline+5*time.Second)
-	defer cancel()
-	if err := server.Shutdown(drain); err != nil {
-		return errors.Join(fmt.Errorf("some requests outlasted the deadline: %w", err), server.Close())
-	}
-	return nil
+	g.current.Load().router.ServeHTTP(w, r)
 }
 
-// Close closes the connections of the leaves that Load made.
-func (g *Gateway) Close() error {
-	if g.leaves == nil {
-		return nil
+func (g *Gateway) beginServing() {
+	g.change.Lock()
+	defer g.change.Unlock()
+	if !g.serving.Swap(true) {
+		g.current.Load().startChecks()
 	}
-	return g.leaves.Close()
+}
+
+// Close stops the health checks, closes the connections of the leaves that Load made, and sends the
+// spans that are left.
+func (g *Gateway) Close() error {
+	g.change.Lock()
+	defer g.change.Unlock()
+	g.serving.Store(true) // nothing starts any more
+	err := g.current.Load().retire()
+	if g.flush != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+		defer cancel()
+		err = errors.Join(err, g.flush(ctx))
+	}
+	return err
 }

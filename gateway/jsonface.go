@@ -8,16 +8,20 @@ import (
 
 	"github.com/sluice/sluice/internal/contract"
 	"github.com/sluice/sluice/internal/envelope"
+	"github.com/sluice/sluice/internal/limits"
 	"github.com/sluice/sluice/internal/routes"
 	"github.com/sluice/sluice/internal/run"
 	"github.com/sluice/sluice/schema"
 	"github.com/sluice/sluice/service"
 )
 
-func (g *Gateway) serveJSON(w http.ResponseWriter, r *http.Request, s *routes.Service, operation string) {
+func (g *generation) serveJSON(w http.ResponseWriter, r *http.Request, s *routes.Service, operation string) {
 	x := g.begin(w, r, s, faceJSON)
 	var err error
-	if x.operation, err = s.ByName(operation); err != nil {
+	x.operation, err = s.ByName(operation)
+	if x.identify(); !x.admit(s) {
+		return
+	} else if err != nil {
 		x.refuse(http.StatusNotFound, err)
 		return
 	}
@@ -26,13 +30,14 @@ func (g *Gateway) serveJSON(w http.ResponseWriter, r *http.Request, s *routes.Se
 		x.refuse(http.StatusUnsupportedMediaType, fmt.Errorf("the Content-Type is %.80q; send application/json here, or SOAP to %s", x.contentType.Media(), s.Path))
 		return
 	}
+	defer x.release()
 	body, ok := x.read()
 	if !ok {
 		return
 	}
 	input := schema.RecordValue()
 	if strings.TrimSpace(body) != "" {
-		input, err = schema.ParseJSON(x.contentType.Decode(body))
+		input, err = limits.Decoding(x.limits).ParseJSON(x.contentType.Decode(body))
 	}
 	if err == nil {
 		input, err = x.operation.Input.Check(input)

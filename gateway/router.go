@@ -18,7 +18,7 @@ import (
 
 // newRouter has one route for each sort of request, not for each service, so that matching takes the
 // same time however many there are.
-func (g *Gateway) newRouter() *mux.Router {
+func (g *generation) newRouter() *mux.Router {
 	router := mux.NewRouter().SkipClean(true)
 	route := func(matches func(segment string) bool, handler func(http.ResponseWriter, *http.Request, *routes.Service, string), methods ...string) {
 		router.Methods(methods...).MatcherFunc(func(r *http.Request, _ *mux.RouteMatch) bool {
@@ -32,14 +32,14 @@ func (g *Gateway) newRouter() *mux.Router {
 	route(func(segment string) bool { return segment == "" }, g.serveSOAP, http.MethodPost)
 	route(func(segment string) bool { return segment != "" }, g.serveJSON, http.MethodPost)
 	route(func(segment string) bool { return segment == "" }, g.serveWSDL, http.MethodGet, http.MethodHead)
-	route(func(segment string) bool { return segment == "openapi.json" }, serveOpenAPI, http.MethodGet, http.MethodHead)
+	route(func(segment string) bool { return segment == "openapi.json" }, g.serveOpenAPI, http.MethodGet, http.MethodHead)
 	router.NotFoundHandler = http.HandlerFunc(g.notFound)
 	router.MethodNotAllowedHandler = router.NotFoundHandler
 	return router
 }
 
 // resolve returns the service that a request's path is, or is one segment below, and that segment.
-func (g *Gateway) resolve(r *http.Request) (*routes.Service, string) {
+func (g *generation) resolve(r *http.Request) (*routes.Service, string) {
 	path := strings.TrimSuffix(r.URL.Path, "/")
 	if !strings.HasPrefix(path, "/") {
 		path = "/" + path // the prefix that was stripped ended in a slash
@@ -51,14 +51,14 @@ func (g *Gateway) resolve(r *http.Request) (*routes.Service, string) {
 	return g.table[path[:cut]], path[cut+1:]
 }
 
-func (g *Gateway) wrongMethod(w http.ResponseWriter, r *http.Request) {
+func (g *generation) wrongMethod(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Allow", http.MethodPost)
 	s, _ := g.resolve(r)
 	g.begin(w, r, s, faceJSON).refuse(http.StatusMethodNotAllowed, errors.New("calls are made with POST; the WSDL is at "+s.Path+"?wsdl"))
 }
 
 // notFound does not list the services, which the caller may have no business knowing.
-func (g *Gateway) notFound(w http.ResponseWriter, r *http.Request) {
+func (g *generation) notFound(w http.ResponseWriter, r *http.Request) {
 	if s, _ := g.resolve(r); s != nil {
 		g.wrongMethod(w, r)
 		return
@@ -70,10 +70,10 @@ func (g *Gateway) notFound(w http.ResponseWriter, r *http.Request) {
 	x.refuse(http.StatusNotFound, fmt.Errorf("no service is served at %s", suggest.Quote(r.URL.Path)))
 }
 
-func (g *Gateway) serveWSDL(w http.ResponseWriter, r *http.Request, s *routes.Service, _ string) {
+func (g *generation) serveWSDL(w http.ResponseWriter, r *http.Request, s *routes.Service, _ string) {
 	query, _ := url.ParseQuery(strings.ToLower(r.URL.RawQuery))
 	var document []byte
-	switch address := addressOf(r); {
+	switch address := g.addressOf(r, s, ""); {
 	case query.Has("wsdl"), query.Has("singlewsdl"):
 		document = wsdlx.Write(s.Description, wsdlx.WriteOptions{Address: address, SOAP12: query.Get("wsdl") == "soap12",
 			Offers: s.Offers, EncodingURL: address + "?xsd=encoding"})
@@ -87,17 +87,23 @@ func (g *Gateway) serveWSDL(w http.ResponseWriter, r *http.Request, s *routes.Se
 	w.Write(document)
 }
 
-func serveOpenAPI(w http.ResponseWriter, r *http.Request, s *routes.Service, segment string) {
+func (g *generation) serveOpenAPI(w http.ResponseWriter, r *http.Request, s *routes.Service, segment string) {
 	w.Header().Set("Content-Type", "application/json")
-	w.Write(openapi.Write(s.Description, s.Offers, strings.TrimSuffix(strings.TrimSuffix(addressOf(r), "/"), "/"+segment)))
+	w.Write(openapi.Write(s.Description, s.Offers, g.addressOf(r, s, segment)))
 }
 
-// addressOf returns the URL that the client used, without its query. RequestURI still has a prefix
-// that a mount has stripped.
-func addressOf(r *http.Request) string {
+// addressOf returns the service's URL: under publicURL, or else the one that the client used, without
+// its query and the segment. RequestURI still has a prefix that a mount has stripped.
+func (g *generation) addressOf(r *http.Request, s *routes.Service, segment string) string {
+	if g.config.PublicURL != "" {
+		return g.config.PublicURL + (&url.URL{Path: s.Path}).EscapedPath()
+	}
 	u := url.URL{Scheme: "http", Host: r.Host, Path: r.URL.Path}
 	if original, err := url.ParseRequestURI(r.RequestURI); err == nil {
 		u.Path = original.Path
+	}
+	if segment != "" {
+		u.Path = strings.TrimSuffix(strings.TrimSuffix(u.Path, "/"), "/"+segment)
 	}
 	if r.TLS != nil {
 		u.Scheme = "https"

@@ -9,7 +9,6 @@ import (
 
 	"github.com/sluice/sluice/internal/envelope"
 	"github.com/sluice/sluice/internal/httpbody"
-	"github.com/sluice/sluice/internal/limits"
 	"github.com/sluice/sluice/internal/routes"
 	"github.com/sluice/sluice/internal/run"
 	"github.com/sluice/sluice/internal/xmldoc"
@@ -24,7 +23,7 @@ func isXML(c httpbody.ContentType) bool {
 	return false
 }
 
-func (g *Gateway) serveSOAP(w http.ResponseWriter, r *http.Request, s *routes.Service, _ string) {
+func (g *generation) serveSOAP(w http.ResponseWriter, r *http.Request, s *routes.Service, _ string) {
 	x := g.begin(w, r, s, faceSOAP)
 	if x.contentType.IsJSON() {
 		x.face = faceJSON
@@ -34,11 +33,26 @@ func (g *Gateway) serveSOAP(w http.ResponseWriter, r *http.Request, s *routes.Se
 			x.contentType.Media(), s.Path))
 		return
 	}
+	// Only a caller that may prove its name inside the envelope gets to send one before it is admitted.
+	x.identify()
+	tokens := len(x.config.Auth.Tokens) > 0
+	early := x.caller != nil || !tokens
+	if early && !x.admit(s) {
+		return
+	}
+	defer x.release()
 	body, ok := x.read()
 	if !ok {
 		return
 	}
-	call, e := x.readSOAP(s, body)
+	env, err := envelope.Parse(x.contentType, body, x.limits)
+	if x.version = cmp.Or(env.Version, x.version); err == nil && tokens {
+		env, err = x.identifyByToken(s, env)
+	}
+	if !early && !x.admit(s) {
+		return
+	}
+	call, e := x.readSOAP(s, env, err)
 	var out *service.Message
 	if e == nil {
 		out, e = x.call(call)
@@ -63,15 +77,14 @@ func (g *Gateway) serveSOAP(w http.ResponseWriter, r *http.Request, s *routes.Se
 	}
 }
 
-// readSOAP finds the operation that a request is for, and the call that it makes.
-func (x *exchange) readSOAP(s *routes.Service, body string) (service.Call, *service.Exception) {
+// readSOAP finds the operation that a request is for, and the call that it makes. err is that of parsing it.
+func (x *exchange) readSOAP(s *routes.Service, env *envelope.Envelope, err error) (service.Call, *service.Exception) {
 	reject := func(code string, cause error) (service.Call, *service.Exception) {
 		e := run.Reject(s.Name, x.operationName(), service.CodeInput, cause)
 		e.Fault.Code = code
 		return service.Call{}, e
 	}
-	env, err := envelope.Parse(x.contentType, body, limits.Settle(limits.Limits{}))
-	if x.version = cmp.Or(env.Version, x.version); errors.Is(err, envelope.ErrVersion) {
+	if errors.Is(err, envelope.ErrVersion) {
 		return reject(envelope.VersionMismatch, err)
 	} else if err != nil {
 		return reject(service.CodeInput, fmt.Errorf("the request is malformed: %w", err))

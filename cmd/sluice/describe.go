@@ -1,7 +1,6 @@
 package main
 
 import (
-	"net"
 	"net/url"
 
 	"github.com/sluice/sluice/gateway"
@@ -17,19 +16,16 @@ func (in *invocation) published(name string) (*routes.Service, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
+	defer g.Close()
 	exposure, err := g.Service(name)
 	if err != nil {
 		return nil, "", err
 	}
-	s, err := routes.New(routes.Exposure(exposure))
+	s, err := routes.New(routes.Exposure{Service: exposure.Service, Path: exposure.Path, Only: exposure.Only})
 	if err != nil {
 		return nil, "", err
 	}
-	host, port, _ := net.SplitHostPort(g.Listen())
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host = "localhost"
-	}
-	return s, (&url.URL{Scheme: "http", Host: net.JoinHostPort(host, port), Path: s.Path}).String(), nil
+	return s, g.URL() + (&url.URL{Path: s.Path}).EscapedPath(), nil
 }
 
 type wsdlCommand struct {

@@ -4,14 +4,20 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/sluice/sluice/gateway"
 )
 
-type serveCommand struct{}
+type serveCommand struct {
+	Watch bool `help:"Reload when the config, or a file that it names, changes. SIGHUP always reloads."`
+}
 
-func (serveCommand) Run(in *invocation) error {
+func (c serveCommand) Run(in *invocation) error {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
 	logger := slog.New(slog.NewJSONHandler(in.stderr, nil))
 	g, err := in.load(gateway.Options{Logger: logger})
 	if err != nil {
@@ -21,21 +27,24 @@ func (serveCommand) Run(in *invocation) error {
 	if len(g.Paths()) == 0 {
 		return fmt.Errorf("%s: there is nothing to serve; list services under expose, as in  expose: [NAME]", in.config)
 	}
-	listener, err := net.Listen("tcp", g.Listen())
-	if err != nil {
-		return fmt.Errorf("%w; set another address with  listen: HOST:PORT  in %s", err, in.config)
-	}
 	for _, warning := range g.Warnings() {
 		logger.Warn(warning)
 	}
-	logger.Info("listening", "url", "http://"+listener.Addr().String(), "services", g.Paths())
+	if c.Watch {
+		go g.Watch(in.ctx)
+	}
+	go func() {
+		for range hangups {
+			g.Reload(in.ctx) // it logs its own error
+		}
+	}()
 	ctx, drain := context.WithCancel(context.WithoutCancel(in.ctx))
 	defer drain()
 	context.AfterFunc(in.ctx, func() {
 		logger.Info("stopping", "hint", "calls in flight may finish; a second signal ends the process at once")
 		drain()
 	})
-	if err := g.Serve(ctx, listener); err != nil {
+	if err := g.ListenAndServe(ctx); err != nil {
 		return err
 	}
 	logger.Info("stopped")

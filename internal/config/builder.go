@@ -31,6 +31,7 @@ type builder struct {
 	report      *yamltree.Report
 	definitions *node
 	dir         string
+	previous    map[leafKey]*service.Description
 	limits      *node
 	cache       string
 
@@ -154,6 +155,8 @@ func (b *builder) policy(body *node) service.Policy {
 		Timeout: readSetting(body.Get("timeout"), parseTimeout),
 		Retry:   readSetting(body.Get("retry"), parseCount),
 		RetryOn: body.Get("retryOn").Strings(),
+		Hedge:   value(body.Get("hedge"), parseDuration),
+		Demote:  service.Demotion{SlowerThan: value(body.Get("demote").Get("slowerThan"), parseDuration), Probe: value(body.Get("demote").Get("probe"), parseDuration)},
 		Backoff: service.Backoff{Base: value(backoff.Get("base"), parseDuration), Max: value(backoff.Get("max"), parseDuration), Off: isFalse(backoff)},
 	}
 }

@@ -5,6 +5,7 @@ package config
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -14,17 +15,29 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/internal/auth"
+	"github.com/sluice/sluice/internal/health"
+	"github.com/sluice/sluice/internal/limits"
 	"github.com/sluice/sluice/internal/locate"
+	"github.com/sluice/sluice/internal/telemetry"
 	"github.com/sluice/sluice/internal/yamltree"
 	"github.com/sluice/sluice/service"
 )
 
 // Config is a loaded config. A zero field means that the file does not set it.
 type Config struct {
-	Listen     string
-	Deadline   time.Duration
-	MaxBody    int64
-	QuietCalls bool
+	Listen, PublicURL string
+	Admin             Admin
+	TLS               *tls.Config
+	Auth              auth.Authenticator
+	Rate              auth.Rate
+	Deadline          time.Duration
+	Limits            limits.Limits
+	QuietCalls        bool
+	Tracing           telemetry.Export
+	Checks            []health.Check
+	// Files are the config and the local files that it names, as they were before they were read.
+	Files []Stamp
 	// Services are the named services, in the file's order.
 	Services []service.Service
 	Exposed  []Exposure
@@ -33,6 +46,7 @@ type Config struct {
 	Secrets []string
 
 	leaves []io.Closer
+	states map[leafKey]*service.Description
 }
 
 // Close closes the connections of the config's leaves.
@@ -45,7 +59,9 @@ func (c *Config) Close() error {
 }
 
 // Load reads and builds a config. It fetches the WSDLs that are given by URL, and calls no endpoint.
-func Load(ctx context.Context, path string) (*Config, error) {
+// Leaves take over the state that they have in previous, unless that is nil.
+func Load(ctx context.Context, path string, previous *Config) (*Config, error) {
+	stamp := StampOf(path)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s: no such file; name the config with -c FILE", path)
@@ -57,17 +73,13 @@ func Load(ctx context.Context, path string) (*Config, error) {
 	if root == nil || !report.Check(root, grammar()) {
 		return nil, report.Err()
 	}
-	c := &Config{
-		Listen:     value(root.Get("listen"), parseAddress),
-		Deadline:   value(root.Get("deadline"), parseDuration),
-		MaxBody:    value(root.Get("limits").Get("body"), parseSize),
-		QuietCalls: isFalse(root.Get("log").Get("calls")),
-	}
-	if admin := root.Get("admin"); admin != nil && !isFalse(admin) {
-		report.Warn(admin, "this version has no admin listener, so admin has no effect")
-	}
+	c := &Config{Files: []Stamp{stamp}, states: map[leafKey]*service.Description{}}
 	b := newBuilder(ctx, c, report, root, filepath.Dir(path))
+	if previous != nil {
+		b.previous = previous.states
+	}
 	b.readSecrets(root.Get("secrets"))
+	b.listener(root)
 	for _, definition := range b.definitions.All() {
 		c.Services = append(c.Services, b.named(definition))
 	}

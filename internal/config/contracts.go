@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/endpoint"
@@ -32,12 +33,21 @@ type loaded[T any] struct {
 	err      error
 }
 
-// location resolves a path against the config's folder, and leaves a URL alone.
-func (b *builder) location(text string) string {
+// resolve resolves a path against the config's folder, and leaves a URL alone.
+func (b *builder) resolve(text string) string {
 	if xmldoc.IsURL(text) || filepath.IsAbs(text) {
 		return text
 	}
 	return filepath.Join(b.dir, filepath.FromSlash(strings.ReplaceAll(text, `\`, "/")))
+}
+
+// location is resolve for something that is about to be read. A file becomes one of those to watch.
+func (b *builder) location(text string) string {
+	location := b.resolve(text)
+	if !xmldoc.IsURL(location) && !slices.ContainsFunc(b.config.Files, func(s Stamp) bool { return s.Path == location }) {
+		b.config.Files = append(b.config.Files, StampOf(location))
+	}
+	return location
 }
 
 // fetcher gets a leaf's contract through that leaf's proxy and TLS. Its credentials go only to the host of
@@ -84,6 +94,7 @@ func (c contracts[T]) load(b *builder, n *node, get xmldoc.Fetcher, read func(st
 			}
 			return data, charset, err
 		}}
+		cache := lastgood.Cache{Dir: b.resolve(b.cache), Fetch: get}
 		var warning string
 		l.contract, warning, l.err = lastgood.Load(b.ctx, cache, n.Text, func(fetch xmldoc.Fetcher) (T, error) { return read(location, fetch) })
 		if tells {
@@ -102,7 +113,7 @@ func (c contracts[T]) load(b *builder, n *node, get xmldoc.Fetcher, read func(st
 
 func (b *builder) wsdl(n *node, get xmldoc.Fetcher) (*wsdlx.Document, error) {
 	return b.wsdls.load(b, n, get, func(location string, fetch xmldoc.Fetcher) (*wsdlx.Document, error) {
-		return wsdlx.Read(b.ctx, location, wsdlx.ReadOptions{Fetch: fetch})
+		return wsdlx.Read(b.ctx, location, wsdlx.ReadOptions{Fetch: fetch, MaxImportDepth: value(b.limits.Get("importDepth"), parseCount)})
 	})
 }
 

@@ -18,7 +18,8 @@ type Exposure = routes.Exposure
 func (b *builder) expose(list *node) {
 	table := routes.Table{}
 	for _, n := range list.All() {
-		e := Exposure{Path: n.Get("path").String(), Only: n.Get("only").Strings()}
+		e := Exposure{Path: n.Get("path").String(), Only: n.Get("only").Strings(), Roles: b.roles(n.Get("roles")),
+			ForwardSecurity: value(n.Get("forwardSecurity"), parseBool)}
 		if e.Service = b.implement(b.exposed(long(n, "service"), e.Path), n.Get("implements")); e.Service != nil {
 			_, err := table.Add(e)
 			b.fail(n, err)

@@ -78,7 +78,7 @@ var grammar = sync.OnceValue(func() *shape {
 		key("detail", template, "Computes the fault's detail."),
 		key("sender", boolean, "Blames the request, which makes the status 422 and the SOAP code Client."),
 	}
-	leaf := append(accessKeys(),
+	leaf := append(slices.Concat(accessKeys(), loadKeys(bindings)),
 		key("faults", &shape{What: "a list of rules", Items: record(append([]yamltree.Key{
 			required("when", expression, "It is true of a reply that reports this error."),
 			key("kind", oneOf("Fault", "Unavailability", "Timeout"), "The exception's kind. The default is Fault."),
@@ -105,6 +105,7 @@ var grammar = sync.OnceValue(func() *shape {
 	policy := []yamltree.Key{
 		key("timeout", setting(&shape{What: duration.What + ", or none", Scalar: accepts(parseTimeout)}), "The time for one attempt. The default is 10s within 100ms..60s."),
 		key("retry", setting(count), "The attempts after the first. The default is 2 for a guard and one per further member for a facade, within 0..5."),
+		key("hedge", duration, "Starts the next attempt beside one that has taken this long, if the operation may be repeated."),
 		key("retryOn", texts, "The Faults to retry: Fault for all, or fault codes or detail element names."),
 		key("backoff", orFalse(
 			key("base", duration, "The longest first wait. The default is 50ms."),
@@ -143,7 +144,12 @@ var grammar = sync.OnceValue(func() *shape {
 		key("guard", &shape{What: "a map with service, or a service's name", Scalar: filled,
 			Keys: append([]yamltree.Key{required("service", reference, "It names the service to retry.")}, policy...)}, "Retries one service."),
 		key("facade", &shape{What: "a map with services, or a list of services", Items: reference,
-			Keys: append([]yamltree.Key{required("services", members, "It lists the members, the preferred one first.")}, policy...)},
+			Keys: append([]yamltree.Key{required("services", members, "It lists the members, the preferred one first."),
+				key("demote", record(
+					required("slowerThan", duration, "It is the time past which an attempt counts as slow."),
+					key("probe", duration, "The time between the calls that still try a demoted member first. The default is 5s."),
+				), "Moves a member that is persistently slow or failing behind the others."),
+			}, policy...)},
 			"Replaces a failed service by the next in priority."),
 		key("pipe", series, "Runs its steps in order, and feeds each from the results before it."),
 		key("sequencer", series, "Runs its steps in order on the caller's input alone."),
@@ -166,18 +172,15 @@ var grammar = sync.OnceValue(func() *shape {
 		required("service", reference, "It names the service."),
 		key("path", text, "Where it is served. The default is /SERVICE."),
 		key("only", texts, "The operations to serve, as names or globs. op_O, op_RT and invoke are names too."),
+		key("roles", texts, "The roles of which a caller needs one. Without them the service is open to all."),
+		key("forwardSecurity", boolean, "Passes on the WS-Security header with which a caller authenticated to the gateway."),
 		key("implements", &shape{What: "a WSDL, or {wsdl, port, operations}", Scalar: filled, Keys: []yamltree.Key{
 			required("wsdl", text, "It gives the existing WSDL: a file, relative to this one, or a URL."),
 			key("port", text, "That WSDL's port. The default is the first SOAP port."),
 			key("operations", &shape{What: "a map of its operations to the service's", Values: text}, "Maps operations whose names differ."),
 		}}, "Serves it under an existing WSDL's messages."),
 	}}
-	return record(
-		key("listen", address, "Where the gateway listens. The default is 127.0.0.1:8080."),
-		key("admin", &shape{What: address.What + ", or false", Scalar: address.Scalar, Words: []string{"false"}}, "Reserved for the admin listener, which this version does not have."),
-		key("deadline", duration, "The time for one call, with all its attempts and steps. The default is 60s."),
-		key("log", record(key("calls", boolean, "Logs one line per call. The default is true.")), "What is logged."),
-		key("limits", record(key("body", size, "The largest request. The default is 16MiB.")), "What is refused."),
+	return record(append(listenerKeys(),
 		key("secrets", &shape{What: "a map of names to {env: NAME} or {file: PATH}", Values: &shape{What: "{env: NAME} or {file: PATH}", OneOf: []string{"env", "file"}, Keys: []yamltree.Key{
 			key("env", text, "The environment variable that holds it."),
 			key("file", text, "The file that holds it, relative to this one."),
@@ -185,5 +188,5 @@ var grammar = sync.OnceValue(func() *shape {
 		key("cache", text, "The folder for the last good copies of what is fetched by URL. The default is .sluice, beside this file."),
 		required("services", &shape{What: "a map of names to services", Values: definition}, "It defines the services."),
 		key("expose", &shape{What: "a list of services", Scalar: filled, Items: exposure}, "The services that sluice serve serves."),
-	)
+	)...)
 })

@@ -13,10 +13,12 @@ import (
 )
 
 func leafOptions(body *node) service.LeafOptions {
-	breaker := body.Get("breaker")
+	breaker, budget := body.Get("breaker"), body.Get("retryBudget")
 	return service.LeafOptions{
 		Only: body.Get("only").Strings(), Idempotent: body.Get("idempotent").Strings(), Once: body.Get("once").Strings(),
 		Breaker: service.BreakerOptions{Failures: value(breaker.Get("failures"), parseCount), Probe: value(breaker.Get("probe"), parseDuration), Off: isFalse(breaker)},
+		Capacity: service.CapacityOptions{MaxConcurrent: value(body.Get("maxConcurrent"), parseCount),
+			RetryPercent: value(budget.Get("percent"), parseCount), RetryFloor: value(budget.Get("floor"), parseCount), NoRetryBudget: isFalse(budget)},
 	}
 }
 

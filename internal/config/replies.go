@@ -53,6 +53,7 @@ func (b *builder) leaf(name string, body *node, bare bareLeaf) (service.Service,
 	if s == nil || err != nil {
 		return nil, err
 	}
+	b.carryOver(s.Describe(), address, options, body)
 	// A login may be an operation that only leaves out.
 	whole, n := s, body.Get("session")
 	if n != nil && len(options.Only) > 0 {
@@ -70,6 +71,7 @@ func (b *builder) leaf(name string, body *node, bare bareLeaf) (service.Service,
 		return nil, err
 	}
 	b.sources[s.Describe()] = body
+	b.healthCheck(s, address, body)
 	return s, nil
 }
 

@@ -17,11 +17,15 @@ import (
 	"github.com/sluice/sluice/service"
 )
 
-// Exposure is a service to serve. The gateway's type of the same name documents it.
+// Exposure is a service to serve. The gateway's type of the same name documents the first three fields.
 type Exposure struct {
 	Service service.Service
 	Path    string
 	Only    []string
+	// Roles are those of which a caller needs one. None leaves it open to all.
+	Roles []string
+	// ForwardSecurity passes on the WS-Security header with which a caller authenticated.
+	ForwardSecurity bool
 }
 
 // Table has the exposed services by path.
@@ -30,8 +34,7 @@ type Table map[string]*Service
 // Service is an exposed service.
 type Service struct {
 	*service.Description
-	Path   string
-	Only   []string
+	Exposure
 	Offers []service.Offer
 
 	byName    map[string]*Operation
@@ -61,7 +64,7 @@ func New(e Exposure) (*Service, error) {
 		offers = slices.DeleteFunc(offers, func(o service.Offer) bool { return !only[o.Name] })
 	}
 	s := Describe(d, offers)
-	s.Path, s.Only = path, e.Only
+	s.Exposure, s.Path = e, path
 	forms := map[*service.Operation][]service.Mode{}
 	for _, o := range offers {
 		forms[o.Operation] = append(forms[o.Operation], o.Mode)

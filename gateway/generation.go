@@ -1,0 +1,92 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/gorilla/mux"
+
+	"github.com/sluice/sluice/internal/config"
+	"github.com/sluice/sluice/internal/limits"
+	"github.com/sluice/sluice/internal/routes"
+	"github.com/sluice/sluice/internal/run"
+	"github.com/sluice/sluice/service"
+)
+
+// generation is the gateway under one version of its config. A request keeps the one that it came to.
+type generation struct {
+	*Gateway
+	config   *config.Config
+	deadline time.Duration
+	limits   *limits.Limits
+	quiet    bool
+	router   *mux.Router
+	table    routes.Table
+	exposed  []*routes.Service // in order
+	observe  func(run.Attempt)
+
+	stopChecks context.CancelFunc
+	checks     sync.WaitGroup
+}
+
+func (g *Gateway) newGeneration(c *config.Config) (*generation, error) {
+	o := g.options
+	gen := &generation{Gateway: g, config: c, deadline: cmp.Or(o.Deadline, c.Deadline, time.Minute), limits: limits.Settle(o.Limits.Or(c.Limits)),
+		quiet: o.QuietCalls || c.QuietCalls, table: routes.Table{}, observe: g.metrics.Attempt, stopChecks: func() {}}
+	if o.OnAttempt != nil {
+		gen.observe = func(a run.Attempt) {
+			g.metrics.Attempt(a)
+			o.OnAttempt(Attempt(a))
+		}
+	}
+	var errs []error
+	for _, e := range c.Exposed {
+		if s, err := gen.table.Add(e); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", e.Service.Describe().Name, err))
+		} else {
+			gen.exposed = append(gen.exposed, s)
+		}
+	}
+	gen.router = gen.newRouter()
+	return gen, errors.Join(errs...)
+}
+
+func (g *generation) startChecks() {
+	ctx, stop := context.WithCancel(context.Background())
+	g.stopChecks = stop
+	for _, check := range g.config.Checks {
+		g.checks.Go(func() { check.Run(ctx, g.options.Logger) })
+	}
+}
+
+// retire ends what the generation does by itself. Its calls in flight go on, on connections of their own.
+func (g *generation) retire() error {
+	g.stopChecks()
+	g.checks.Wait()
+	return g.config.Close()
+}
+
+// leaves returns the leaves beneath the exposed services, one of each name.
+func (g *generation) leaves() (all []*service.Description) {
+	seen, named := map[*service.Description]bool{}, map[string]bool{}
+	var walk func(d *service.Description)
+	walk = func(d *service.Description) {
+		if seen[d] {
+			return
+		}
+		if seen[d] = true; (d.Breaker != nil || d.Capacity != nil) && !named[d.Name] {
+			all, named[d.Name] = append(all, d), true
+		}
+		for _, part := range d.Parts {
+			walk(part.Service)
+		}
+	}
+	for _, s := range g.exposed {
+		walk(s.Description)
+	}
+	return all
+}

@@ -1,0 +1,101 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+const defaultAdmin = "127.0.0.1:9090"
+
+// URL returns where clients reach the gateway, as far as its config tells.
+func (g *Gateway) URL() string {
+	host, port, _ := net.SplitHostPort(g.Listen())
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "localhost"
+	}
+	return cmp.Or(g.current.Load().config.PublicURL, g.urlOf(net.JoinHostPort(host, port)))
+}
+
+func (g *Gateway) urlOf(address string) string {
+	u := url.URL{Scheme: "http", Host: address}
+	if g.current.Load().config.TLS != nil {
+		u.Scheme = "https"
+	}
+	return u.String()
+}
+
+// ListenAndServe is Serve at the config's address, with the admin listener beside it. That one stays up
+// until the calls in flight have ended.
+func (g *Gateway) ListenAndServe(ctx context.Context) error {
+	c, log := g.current.Load().config, g.options.Logger
+	listener, err := net.Listen("tcp", g.Listen())
+	if err != nil {
+		return fmt.Errorf("%w; set another address with  listen: HOST:PORT  in %s", err, g.path)
+	}
+	defer listener.Close()
+	attrs := []any{"url", g.urlOf(listener.Addr().String()), "services", g.Paths()}
+	if !c.Admin.Off {
+		admin, err := net.Listen("tcp", cmp.Or(c.Admin.Listen, defaultAdmin))
+		switch {
+		case err != nil && c.Admin.Listen != "":
+			return fmt.Errorf("%w; set another address with  admin: HOST:PORT  in %s", err, g.path)
+		case err != nil: // most likely a second gateway on this machine
+			attrs = append(attrs, "admin", "off, because "+defaultAdmin+" is taken; set another address with  admin: HOST:PORT")
+		default:
+			// Beyond loopback it takes credentials, which must not travel in the clear if they need not.
+			scheme, remote := "http://", !admin.Addr().(*net.TCPAddr).IP.IsLoopback()
+			if remote && c.TLS != nil {
+				scheme, admin = "https://", g.secure(admin)
+			}
+			server := g.newServer(g.admin(remote))
+			defer server.Close()
+			go server.Serve(admin)
+			attrs = append(attrs, "admin", scheme+admin.Addr().String())
+		}
+	}
+	log.Info("listening", attrs...)
+	return g.Serve(ctx, listener)
+}
+
+// Serve serves on the listener, with TLS if the config has it, until ctx ends. It then accepts no more
+// calls, and returns when those in flight have ended, which their deadline bounds.
+func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
+	if g.beginServing(); g.current.Load().config.TLS != nil {
+		l = g.secure(l)
+	}
+	server := g.newServer(g)
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(l) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	g.draining.Store(true)
+	gen := g.current.Load()
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), gen.deadline+2*gen.limits.Read)
+	defer cancel()
+	if err := server.Shutdown(drain); err != nil {
+		return errors.Join(fmt.Errorf("some requests outlasted the deadline: %w", err), server.Close())
+	}
+	return nil
+}
+
+// secure looks the certificate up for each connection, so that a reload renews it.
+func (g *Gateway) secure(l net.Listener) net.Listener {
+	return tls.NewListener(l, &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return g.current.Load().config.TLS, nil }})
+}
+
+func (g *Gateway) newServer(h http.Handler) *http.Server {
+	l := g.current.Load().limits
+	return &http.Server{Handler: h, ReadHeaderTimeout: min(l.Read, 10*time.Second), ReadTimeout: l.Read, IdleTimeout: l.Idle,
+		MaxHeaderBytes: int(l.Header), ErrorLog: slog.NewLogLogger(g.options.Logger.Handler(), slog.LevelWarn)}
+}

@@ -1,0 +1,158 @@
+package config
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/internal/auth"
+	"github.com/sluice/sluice/internal/leaf"
+	"github.com/sluice/sluice/internal/limits"
+	"github.com/sluice/sluice/internal/suggest"
+	"github.com/sluice/sluice/internal/telemetry"
+	"github.com/sluice/sluice/internal/yamltree"
+)
+
+// Admin is the admin listener.
+type Admin struct {
+	Listen string
+	Off    bool
+}
+
+// listener reads how the gateway faces its callers and its operators.
+func (b *builder) listener(root *node) {
+	c := b.config
+	c.Listen, c.Deadline, c.QuietCalls = value(root.Get("listen"), parseAddress), value(root.Get("deadline"), parseDuration), isFalse(root.Get("log").Get("calls"))
+	c.Limits, c.Rate, c.TLS = readLimits(root.Get("limits")), readRate(root.Get("rateLimit")), b.serverTLS(root.Get("tls"))
+	c.PublicURL = strings.TrimSuffix(b.url(root.Get("publicURL")), "/")
+	tracing := root.Get("tracing")
+	c.Tracing = telemetry.Export{Endpoint: b.url(tracing.Get("endpoint")), Headers: b.credentials(tracing.Get("headers"))}
+	if n := tracing.Get("sample"); n != nil {
+		c.Tracing.Sample = new(value(n, parseShare))
+	}
+	b.callers(root.Get("auth"))
+	admin := root.Get("admin")
+	c.Admin = Admin{Listen: value(admin, parseAddress), Off: isFalse(admin)}
+	if c.Admin.Listen != "" && !isLoopback(c.Admin.Listen) && root.Get("auth") == nil && !b.report.Refused(root, "auth") {
+		b.report.Error(admin, errors.New("an admin listener beyond loopback requires auth, with a caller that has the role "+auth.AdminRole))
+	}
+	if n := root.Get("auth"); n != nil && c.TLS == nil && c.Listen != "" && !isLoopback(c.Listen) && !strings.HasPrefix(c.PublicURL, "https:") {
+		b.report.Warn(n, "callers' credentials travel in the clear; set tls, or an https publicURL if a proxy in front has it")
+	}
+}
+
+func isLoopback(address string) bool {
+	host, _, _ := net.SplitHostPort(address)
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
+}
+
+// url returns the http or https URL that n gives, or "" for nil.
+func (b *builder) url(n *node) string {
+	if n != nil {
+		if _, err := leaf.ParseURL(n.Text); err != nil {
+			b.report.Error(n, err)
+		}
+	}
+	return n.String()
+}
+
+func readLimits(n *node) limits.Limits {
+	size := func(key string) int64 { return value(n.Get(key), parseSize) }
+	count := func(key string) int { return value(n.Get(key), parseCount) }
+	return limits.Limits{Body: size("body"), Buffered: size("buffered"), Reply: size("reply"), Header: size("header"), MultiRef: size("multiRef"),
+		Read: value(n.Get("read"), parseDuration), Idle: value(n.Get("idle"), parseDuration),
+		Depth: count("depth"), Attributes: count("attributes"), Values: count("values")}
+}
+
+func parseNumber(text string) (float64, bool) {
+	n, err := strconv.ParseFloat(text, 64)
+	return n, err == nil && n > 0 && n < 1e9
+}
+
+func parseShare(text string) (float64, bool) {
+	n, err := strconv.ParseFloat(text, 64)
+	return n, err == nil && n >= 0 && n <= 1
+}
+
+func readRate(n *node) auth.Rate {
+	perSecond := value(long(n, "perSecond"), parseNumber)
+	return auth.Rate{PerSecond: perSecond, Burst: cmp.Or(value(n.Get("burst"), parseCount), int(math.Ceil(perSecond)))}
+}
+
+func (b *builder) serverTLS(n *node) *tls.Config {
+	if n == nil {
+		return nil
+	}
+	c := &tls.Config{MinVersion: tls.VersionTLS12, ClientCAs: b.authorities(n.Get("clientCA")), NextProtos: []string{"http/1.1"}}
+	if pair := b.certificate(n); pair != nil {
+		c.Certificates = []tls.Certificate{*pair}
+	}
+	switch optional := n.Get("clientCert"); {
+	case c.ClientCAs == nil && optional != nil:
+		b.report.Error(optional, errors.New("clientCert needs clientCA, the authorities that sign callers' certificates"))
+	case optional.String() == "optional":
+		c.ClientAuth = tls.VerifyClientCertIfGiven
+	case c.ClientCAs != nil:
+		c.ClientAuth = tls.RequireAndVerifyClientCert
+	}
+	return c
+}
+
+func readCaller(n *node) auth.Caller {
+	return auth.Caller{Name: n.Get("name").String(), Roles: n.Get("roles").Strings(), Rate: readRate(n.Get("rateLimit"))}
+}
+
+func (b *builder) callers(n *node) {
+	a := &b.config.Auth
+	for _, entry := range n.Get("tokens").All() {
+		t := auth.Token{Caller: readCaller(entry), Secret: b.credential(entry.Get("token"))}
+		if i := slices.IndexFunc(a.Tokens, func(o auth.Token) bool { return o.Secret == t.Secret }); i >= 0 && t.Secret != "" && t.Secret != missingSecret {
+			b.report.Error(entry, fmt.Errorf("%s has the same token as %s, so a bearer could be either", t.Name, a.Tokens[i].Name))
+		}
+		a.Tokens, b.config.Secrets = append(a.Tokens, t), append(b.config.Secrets, leaf.Telling([]string{t.Secret})...)
+	}
+	for _, entry := range n.Get("certificates").All() {
+		if a.Certificates = append(a.Certificates, readCaller(entry)); b.config.TLS == nil || b.config.TLS.ClientCAs == nil {
+			b.report.Error(entry, errors.New("callers with certificates need tls with a clientCA"))
+		}
+	}
+	if o := n.Get("oidc"); o != nil {
+		a.OIDC = &auth.OIDC{Issuer: b.url(o.Get("issuer")), Audience: o.Get("audience").String(), RolesClaim: cmp.Or(o.Get("rolesClaim").String(), "roles"),
+			Client: &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true,
+				TLSClientConfig: &tls.Config{RootCAs: b.authorities(o.Get("ca"))}}}}
+	}
+}
+
+// roles reads who may call an exposed service.
+func (b *builder) roles(n *node) []string {
+	a := &b.config.Auth
+	var known []string
+	for _, t := range a.Tokens {
+		known = append(known, t.Roles...)
+	}
+	for _, c := range a.Certificates {
+		known = append(known, c.Roles...)
+	}
+	switch {
+	case n == nil:
+	case n.Is(yamltree.List) && len(n.Children) == 0:
+		b.report.Error(n, errors.New(`an empty list of roles would leave the service open; name a role, or "*" for any known caller`))
+	case len(a.Tokens)+len(a.Certificates) == 0 && a.OIDC == nil && (b.config.TLS == nil || b.config.TLS.ClientCAs == nil):
+		b.report.Error(n, errors.New("roles need auth, which says who the callers are"))
+	}
+	slices.Sort(known)
+	for _, role := range n.All() {
+		if role.Text != "*" && a.OIDC == nil && len(known) > 0 && !slices.Contains(known, role.Text) {
+			b.report.Warn(role, fmt.Sprintf("no caller has the role %q%s", role.Text, suggest.Hint(role.Text, slices.Compact(slices.Clone(known)))))
+		}
+	}
+	return n.Strings()
+}
