@@ -79,7 +79,7 @@ func TestConcurrentWithdrawalsAgreeWithTheLedger(t *testing.T) {
 	)
 	var sends, skips atomic.Int64
 	bank, url := startBank(t, banksim.Options{DelayScale: 1, NoBreakers: true}, func(a gateway.Attempt) {
-		if a.Number == 0 {
+		if a.Number == 0 && !a.Exception.Exhausted { // a retry budget refuses too, as exhausted
 			skips.Add(1)
 		} else {
 			sends.Add(1)

@@ -140,6 +140,7 @@ func TestSessionURLNeedsAnAllowedHost(t *testing.T) {
 func TestSessionMistakesAreErrorsOfCheck(t *testing.T) {
 	for session, want := range map[string]string{
 		"login: Auth":    "the login needs the input password",
+		"login: G.act":   "cycle",
 		"login: S":       "the login must be one operation",
 		"login: S.logon": `did you mean "login"`,
 		loginAtAuth + ", url: home, allowHosts: ['https://a.example']": "is no host name or glob",

@@ -86,7 +86,7 @@ func (c contracts[T]) load(b *builder, n *node, get xmldoc.Fetcher, read func(st
 	l, done := c[location]
 	if !done {
 		hider, tells := secret.NewHider(b.config.Secrets...), false
-		cache := lastgood.Cache{Dir: b.location(b.cache), Fetch: func(ctx context.Context, url string) ([]byte, string, error) {
+		cache := lastgood.Cache{Dir: b.resolve(b.cache), Fetch: func(ctx context.Context, url string) ([]byte, string, error) {
 			data, charset, err := get(ctx, url)
 			if text := string(data); hider.Text(text) != text {
 				tells = true
@@ -94,7 +94,6 @@ func (c contracts[T]) load(b *builder, n *node, get xmldoc.Fetcher, read func(st
 			}
 			return data, charset, err
 		}}
-		cache := lastgood.Cache{Dir: b.resolve(b.cache), Fetch: get}
 		var warning string
 		l.contract, warning, l.err = lastgood.Load(b.ctx, cache, n.Text, func(fetch xmldoc.Fetcher) (T, error) { return read(location, fetch) })
 		if tells {

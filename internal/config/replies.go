@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/url"
 	"regexp"
 	"strings"
@@ -48,6 +49,13 @@ type bareLeaf func(service.LeafOptions) (service.Service, string, error)
 
 // leaf builds a leaf with its faults and its session. Both leave it a leaf.
 func (b *builder) leaf(name string, body *node, bare bareLeaf) (service.Service, error) {
+	for _, key := range []string{"url", "wsdl", "openapi"} {
+		for _, match := range secretReference.FindAllStringSubmatch(body.Get(key).String(), -1) {
+			if b.secrets.t.Field(match[1]) != nil {
+				b.report.Error(body.Get(key), fmt.Errorf("%s is not replaced in %s; send it under auth or headers, or as an input under with", match[0], key))
+			}
+		}
+	}
 	options := leafOptions(body)
 	s, address, err := bare(options)
 	if s == nil || err != nil {
