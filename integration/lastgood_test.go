@@ -114,3 +114,30 @@ func TestLastGoodCopyInFormat1(t *testing.T) {
 		wantAll(t, content, fmt.Sprint(err), "it is down", cause)
 	}
 }
+
+func TestLastGoodCopyWithADeadImport(t *testing.T) {
+	dir := t.TempDir()
+	load := func(version string, urls ...string) string {
+		cache := lastgood.Cache{Dir: dir, Fetch: func(_ context.Context, url string) ([]byte, string, error) {
+			if url == "dead" || version == "down" {
+				return nil, "", errors.New("it is down")
+			}
+			return []byte(version), "", nil
+		}}
+		got, _, _ := lastgood.Load(t.Context(), cache, "name", func(fetch xmldoc.Fetcher) (string, error) {
+			data, _, err := fetch(t.Context(), "main")
+			for _, url := range urls {
+				fetch(t.Context(), url)
+			}
+			return string(data), err
+		})
+		return got
+	}
+	for _, c := range [][2]string{{"v1 part dead", "v1"}, {"v2 part dead", "v2"}, {"v3 dead", "v2"}, {"v4", "v4"}} {
+		words := strings.Fields(c[0])
+		load(words[0], words[1:]...)
+		if got := load("down"); got != c[1] {
+			t.Errorf("after %s the copy is %s, want %s", c[0], got, c[1])
+		}
+	}
+}

@@ -125,7 +125,7 @@ func TestOpenAPILeaves(t *testing.T) {
 		output          string
 	}{
 		{"getPet", `{"id":9007199254740993,"X-Tenant":"t","tag":["a","b"],"ids":[1,2],"page[size]":5}`,
-			"GET /v1/pets/9007199254740993?tag=a&tag=b&ids=1%2C2&page%5Bsize%5D=5 t", testkit.Answer(200, media, `{"name":"a","id":1,"new":{"x":1}}`), `{"name":"a","id":1,"new":{"x":1}}`},
+			"GET /v1/pets/9007199254740993?tag=a&tag=b&ids=1,2&page%5Bsize%5D=5 t", testkit.Answer(200, media, `{"name":"a","id":1,"new":{"x":1}}`), `{"name":"a","id":1,"new":{"x":1}}`},
 		{"getPet", `{"id":1}`, "GET /v1/pets/1 ", testkit.Answer(204, "", ""), `{}`},
 		{"getPet", `{"id":1}`, "GET /v1/pets/1 ", testkit.Answer(200, media, `{"name":"a","kids":[]}`), `{"name":"a","kids":[]}`},
 		{"getPet", `{"id":1}`, "GET /v1/pets/1 ", testkit.Answer(200, media, `{"name":"a","kids":null}`), `{"name":"a"}`},
@@ -291,4 +291,50 @@ paths:
 	if !testkit.Validate(t, filepath.Join(testkit.Files{"s.xsd": published}.Write(t), "s.xsd"), testkit.Files{"in.xml": `<get_a xmlns="urn:sluice:service:R"/>`}) {
 		t.Error("the published schema is not valid")
 	}
+}
+
+func TestOpenAPIRequests(t *testing.T) {
+	const document = `openapi: 3.0.3
+info: {title: t, version: "1"}
+paths:
+  /f/{id}:
+    get:
+      operationId: find
+      parameters:
+        - {name: id, in: query, schema: {type: string}}
+        - {name: id, in: path, required: true, schema: {type: string}}
+        - {name: tags, in: query, explode: false, schema: {type: array, items: {type: string}}}
+  /merge:
+    patch: {operationId: merge, requestBody: {content: {application/merge-patch+json: {schema: {$ref: "#/components/schemas/O"}}}}}
+  /patch:
+    patch: {operationId: patch, requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/O"}}}}}
+  /pet:
+    post: {operationId: pet, requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Pet"}}}}}
+  /loop:
+    post: {operationId: loop, requestBody: {content: {application/json: {schema: &a {$ref: "#/components/schemas/A"}}}}}
+components:
+  schemas:
+    A: {allOf: [*a, *a, *a, *a, *a]}
+    O: {properties: {s: {type: string}, n: {type: string, nullable: true}, tags: {type: array, nullable: true, items: {type: string}}}}
+    Pet: {required: [kind], discriminator: {propertyName: kind}, properties: {kind: {type: string}}}
+    Cat: {allOf: [{$ref: "#/components/schemas/Pet"}, {properties: {lives: {type: integer}}}]}
+`
+	server := testkit.Serve(t, testkit.Answer(204, "", ""))
+	url := testkit.Gateway(t, "services: {R: {rest: {openapi: api.yaml, url: '"+server.URL+"'}}}\nexpose: [R]", testkit.Files{"api.yaml": document}) + "/R/"
+	for i, c := range [][3]string{
+		{"find", `{"id":"p","id_":"q","tags":["a,b","c"]}`, "/f/p?id=q&tags=a%2Cb,c"},
+		{"merge", `{"s":null,"tags":null}`, `/merge{"s":null,"tags":null}`},
+		{"patch", `{"s":null,"n":null,"tags":null}`, `/patch{"n":null,"tags":null}`},
+		{"patch", `{"tags":["a"]}`, `/patch{"tags":["a"]}`},
+		{"pet", `{"kind":"Cat","lives":9}`, `/pet{"kind":"Cat","lives":9}`},
+		{"pet", `{}`, "/pet"},
+		{"loop", `{"body":1}`, "/loop1"},
+	} {
+		if reply := testkit.PostJSON(t, url+c[0], c[1]); reply.Status != 200 {
+			t.Fatalf("%s: %+v", c, reply)
+		} else if r := server.Requests()[i]; r.Target+r.Body != c[2] {
+			t.Errorf("%s: sent %s%s", c, r.Target, r.Body)
+		}
+	}
+	wantAll(t, "half a body", testkit.PostJSON(t, url+"pet", `{"lives":9}`).Body, "kind: a value is required")
 }

@@ -59,6 +59,11 @@ var schemaFeatures = map[string]struct {
 		refused: map[string]string{`{}`: "one of a, b, c is required", `{"a":1,"b":1,"c":1}`: "a: it is an alternative to b", `{"b":1}`: "c: a value is required",
 			`{"a":1,"k":["x","y"],"v":[1]}`: "v: a value is required"},
 	},
+	"an order of its own": {
+		schema: orderedPairs("Map") + `<xs:complexType name="T"><xs:sequence><xs:element name="m" type="t:Map"/></xs:sequence></xs:complexType>`,
+		json:   `{"m":{"k":[1,2],"v":[3],"@order":["k","k","v"]}}`, xml: `<m><k>1</k><k>2</k><v>3</v></m>`,
+		refused: map[string]string{`{"m":{"k":[1],"v":[3],"@order":["v","k"]}}`: "does not allow this order"},
+	},
 	"all, default and fixed": {
 		schema: `<xs:complexType name="T"><xs:all><xs:element name="head"><xs:complexType><xs:sequence><xs:element name="version" type="xs:int" fixed="2"/></xs:sequence></xs:complexType></xs:element>
 			<xs:element name="mode" type="xs:string" default="fast" minOccurs="0"/></xs:all></xs:complexType>`,
@@ -133,6 +138,21 @@ func TestSchemaFeatures(t *testing.T) {
 			}
 		})
 	}
+}
+
+func orderedPairs(name string) string {
+	return `<xs:complexType name="` + name + `"><xs:sequence maxOccurs="unbounded">
+		<xs:element name="k" type="xs:int"/><xs:element name="v" type="xs:int" minOccurs="0"/></xs:sequence></xs:complexType>`
+}
+
+func TestSchemaOrderOfAMessagesOwnFields(t *testing.T) {
+	const value = `{"k":[1,2],"v":[3],"@order":["k","k","v"]}`
+	url, _ := wireGateway(t, testkit.EchoWSDL(orderedPairs("T")), "Soap11", mirror)
+	wantResult(t, testkit.PostJSON(t, url+"/G/echo", value), value)
+	wantResult(t, testkit.PostJSON(t, url+"/G/echo_RT", `{"timeout":5000,`+value[1:]), value)
+	wantAll(t, "OpenAPI", testkit.Do(t, "GET", url+"/G/openapi.json", "").Body, `"@order"`)
+	// A composite's input is a plain row of fields.
+	wantAll(t, "a pipe", testkit.PostJSON(t, url+"/P/echo", value).Body, `"status":400`, "@order: no such field")
 }
 
 func TestRepliesThatBendTheirSchemaLoseNothing(t *testing.T) {

@@ -38,12 +38,12 @@ func (p *protocol) Request(op *service.Operation, input *service.Message, u *url
 		if location != InBody {
 			object = object.With(name, schema.Value{})
 		}
-		switch {
+		switch name = cmp.Or(r.SentAs[name], name); {
 		case value.Kind() == schema.Absent:
 		case location == InQuery:
 			query = appendPairs(query, name, value)
 		case location == InQueryJoined:
-			query = appendPairs(query, name, schema.StringValue(plain(value)))
+			query = append(query, url.QueryEscape(name)+"="+joined(value, url.QueryEscape))
 		case location == InQuerySpread:
 			for member, inner := range value.Members() {
 				query = appendPairs(query, member, inner)
@@ -59,7 +59,7 @@ func (p *protocol) Request(op *service.Operation, input *service.Message, u *url
 			req.Header = append(req.Header, transport.Field{Name: name, Value: plain(value)})
 		}
 	}
-	if r.hasBody {
+	if r.hasBody && (object.Len() > 0 || !r.OptionalBody) {
 		req.Body = object.String()
 	}
 	if req.Body != "" {
@@ -73,7 +73,7 @@ func (p *protocol) Request(op *service.Operation, input *service.Message, u *url
 func (r *route) target(u *url.URL, v schema.Value, query []string) (string, error) {
 	path, fixed, _ := strings.Cut(r.Path, "?")
 	fill := func(template string, escape func(string) string) string {
-		return placeholder.ReplaceAllStringFunc(template, func(match string) string { return escape(plain(v.Get(match[1 : len(match)-1]))) })
+		return placeholder.ReplaceAllStringFunc(template, func(match string) string { return joined(v.Get(match[1:len(match)-1]), escape) })
 	}
 	segments := strings.Split(path, "/")
 	for i, template := range segments {
@@ -107,6 +107,15 @@ func appendPairs(pairs []string, name string, v schema.Value) []string {
 		}
 	}
 	return pairs
+}
+
+// joined escapes a list's items but not the commas between them, so that a comma in an item stays apart.
+func joined(v schema.Value, escape func(string) string) string {
+	var texts []string
+	for item := range v.Items() {
+		texts = append(texts, escape(plain(item)))
+	}
+	return strings.Join(texts, ",")
 }
 
 // plain writes a value for a path or header, with commas between a list's items.

@@ -2,6 +2,7 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,6 +43,10 @@ type Operation struct {
 	// for GET, HEAD and DELETE, and otherwise into a JSON object in the body.
 	Input *schema.Type
 	In    map[string]Location
+	// SentAs gives the name that an input has in the query or as a header, where that is not its own.
+	SentAs map[string]string
+	// OptionalBody sends no body, rather than an empty object, if none of its members is given.
+	OptionalBody bool
 	// ContentType labels a JSON body. Empty means application/json.
 	ContentType string
 	// Output is a record, or nil for none. For any other type, the operation's output is a record with
@@ -166,7 +171,7 @@ func newRoute(op Operation) (*route, error) {
 		} else if r.locations[i] == "" {
 			r.locations[i] = usual
 		}
-		if r.locations[i] == InHeader && !transport.Settable(f.Name) {
+		if r.locations[i] == InHeader && !transport.Settable(cmp.Or(op.SentAs[f.Name], f.Name)) {
 			errs = append(errs, locate.Errorf("input", "%q cannot be sent as an HTTP header", f.Name))
 		}
 		if !slices.Contains(locations, r.locations[i]) {

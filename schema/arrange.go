@@ -11,6 +11,7 @@ import (
 type arrangement struct {
 	t       *Type
 	left    []int // items still to place, per field; the last entry counts the extras
+	spare   []int // of those, how many the later rounds of the open groups require; nil if none repeats
 	order   []int // the field of each element, in order; len(t.Fields) stands for all the extras
 	missing error
 }
@@ -39,6 +40,9 @@ func (a *arrangement) place(p *Particle) {
 	if p.Term == Element || p.Term == Wildcard {
 		i := a.slot(p)
 		n := min(a.left[i], p.Max)
+		if a.spare != nil {
+			n = min(n, max(a.left[i]-a.spare[i], p.Min))
+		}
 		if n < p.Min && p.Term == Element && a.missing == nil {
 			a.missing = at("."+a.t.Fields[i].Name, tooFew(p.Min))
 		}
@@ -51,12 +55,54 @@ func (a *arrangement) place(p *Particle) {
 		if p.Term == Choice {
 			a.choose(p)
 		} else {
+			later := a.laterRounds(p, round)
+			a.reserve(p, later)
 			for _, c := range p.Children {
 				a.place(c)
 			}
+			a.reserve(p, -later)
 		}
 		if len(a.order) == placed {
 			return
+		}
+	}
+}
+
+// laterRounds returns how many rounds of the sequence p must follow this one.
+func (a *arrangement) laterRounds(p *Particle, round int) int {
+	if p.Max == 1 {
+		return 0
+	}
+	rounds, room := p.Min-round, make([]int, len(a.left))
+	p.perRound(1, 1, func(field, _, most int) { room[field] += most })
+	for field, most := range room {
+		if most > 0 {
+			rounds = max(rounds, (a.left[field]+most-1)/most)
+		}
+	}
+	return max(min(rounds, p.Max-round)-1, 0)
+}
+
+// reserve holds back what so many rounds of p require. A negative number releases it.
+func (a *arrangement) reserve(p *Particle, rounds int) {
+	if rounds == 0 {
+		return
+	} else if a.spare == nil {
+		a.spare = make([]int, len(a.left))
+	}
+	p.perRound(1, 1, func(field, least, _ int) { a.spare[field] += rounds * least })
+}
+
+// perRound visits the elements of a group, with how often each must and may occur in one round of it.
+func (p *Particle) perRound(least, most int, visit func(field, least, most int)) {
+	if p.Term == Choice && len(p.Children) > 1 {
+		least = 0
+	}
+	for _, c := range p.Children {
+		if least, most := min(least*c.Min, Unbounded), min(most*c.Max, Unbounded); c.Term == Element && most > 0 {
+			visit(c.Field, least, most)
+		} else {
+			c.perRound(least, most, visit)
 		}
 	}
 }

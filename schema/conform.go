@@ -122,6 +122,9 @@ func (r rigour) value(t *Type, v Value) (Value, error) {
 	case Record:
 		return r.record(t, v)
 	case List:
+		if v.kind != List && t.bottomless() {
+			return r.mismatch("a list", v)
+		}
 		list, err := r.list(t.Item, v)
 		if err == nil && r == strict {
 			err = t.checkFacets(list)
@@ -152,7 +155,7 @@ func (r rigour) scalar(t *Type, v Value) (Value, error) {
 		if err := t.checkSpelling(converted); err != nil {
 			return Value{}, err
 		}
-		return converted, t.checkFacets(converted)
+		return converted, t.checkFacets(t.normalized(converted))
 	}
 	if t.Kind == Integer {
 		return converted, Builtin(t.BuiltinName()).checkFacets(converted)
@@ -190,7 +193,36 @@ func (r rigour) untyped(t *Type, v Value) (Value, error) {
 	if r.fails() && !v.carried() {
 		return r.mismatch("text without control characters", v)
 	}
+	// Without a schema, as in a REST API, the member is data like any other.
+	if r == strict && t != Builtin("anyType") {
+		return v, t.checkNamed(v)
+	}
 	return v, nil
+}
+
+// checkNamed checks that each TypeMember in an untyped value names a type, and a simple one's value.
+func (t *Type) checkNamed(v Value) error {
+	if named := v.Get(TypeMember); named.kind != Absent {
+		actual, foreign := t.subtype(parseName(named.text)), foreignType(named)
+		if actual == nil && foreign.Space == xmlscan.XSD {
+			actual = Builtin(foreign.Local)
+		}
+		if actual == nil && foreign.Local == "" {
+			return at("."+TypeMember, fmt.Errorf("%s is no known type; write one from elsewhere as {namespace}name", describe(named)))
+		}
+		if text := v.Get(textMember); actual != nil && actual.Kind.scalar() && text.kind.scalar() && !actual.admits(text.text) {
+			_, err := strict.mismatch(actual.String(), text)
+			return at("."+textMember, err)
+		}
+	}
+	for i, m := range v.members {
+		if err := t.checkNamed(m.Value); err != nil && v.kind == List {
+			return at("["+strconv.Itoa(i)+"]", err)
+		} else if err != nil {
+			return at(fmt.Sprintf(".%.80s", m.Name), err)
+		}
+	}
+	return nil
 }
 
 func (v Value) carried() bool {
@@ -230,17 +262,21 @@ func (r rigour) record(declared *Type, v Value) (Value, error) {
 		return r.mismatch("a record", v)
 	}
 	t := declared.actual(v)
+	unknown := t == nil
+	if unknown && v.Get(TypeMember).origin != nil {
+		t = declared // SOAP clients make up names for the types that they send
+	}
 	if r == strict && (t == nil || t.Abstract && len(t.Derived) > 0) {
 		return Value{}, at("."+TypeMember, declared.noSubtype(v.Get(TypeMember)))
 	} else if t == nil {
 		t = declared
 	}
-	values, extras := t.split(v)
+	values, extras, order := t.split(v)
 	members := make([]Member, 0, len(v.members))
-	if t != declared {
+	if t != declared || unknown && r == lenient {
 		members = append(members, Member{TypeMember, v.Get(TypeMember)})
 	}
-	extras, err := r.extras(t, extras)
+	extras, err := r.extras(t, values, extras)
 	if err != nil {
 		return Value{}, err
 	}
@@ -257,23 +293,26 @@ func (r rigour) record(declared *Type, v Value) (Value, error) {
 			members = append(members, Member{f.Name, values[i]})
 		}
 	}
-	if r.fails() && t.Content != nil {
-		if err := arrange(t, values, extras).problem(); err != nil {
-			return Value{}, err
-		}
+	if order, err = r.order(t, order, values, extras); err != nil {
+		return Value{}, err
 	}
-	return Value{kind: Record, members: append(members, extras...), origin: v.origin}, nil
+	return Value{kind: Record, members: append(members, extras...), origin: v.origin}.ordered(order), nil
 }
 
 // extras decides on the members that no field of t describes.
-func (r rigour) extras(t *Type, extras []Member) ([]Member, error) {
+func (r rigour) extras(t *Type, values []Value, extras []Member) ([]Member, error) {
 	if len(extras) == 0 || r == lenient {
 		return extras, nil
 	}
 	open := t.Wildcard() != nil
 	var kept []Member
 	for _, m := range extras {
-		switch {
+		switch attribute, err := r.beside(t, values, m); {
+		case err != nil:
+			return nil, at(fmt.Sprintf(".%.80s", m.Name), err)
+		case attribute.kind != Absent:
+			kept = append(kept, Member{m.Name, attribute})
+		case m.isOrder() && m.Value.origin != nil: // it was made for another type
 		case open || t.AnyAttribute && m.Value.kind.scalar():
 			if r.fails() && !m.Value.carried() {
 				return nil, at("."+m.Name, errors.New("the text has control characters"))
@@ -299,18 +338,21 @@ func (t *Type) noSubtype(named Value) error {
 	return fmt.Errorf("%s is no subtype that can stand here%s", describe(named), suggest.Hint(named.text, names))
 }
 
-// split returns a record's values in the order of t's fields, and the members that are not among them.
-func (t *Type) split(v Value) (values []Value, extras []Member) {
+// split returns a record's values in the order of t's fields, the members that are not among them, and
+// its OrderMember.
+func (t *Type) split(v Value) (values []Value, extras []Member, order Value) {
 	values = make([]Value, len(t.Fields))
 	hint := 0
 	for _, m := range v.members {
 		if i := t.index(m.Name, hint); i >= 0 {
 			values[i], hint = m.Value, i+1
+		} else if m.Name == OrderMember && t.Ordered() {
+			order = m.Value
 		} else if m.Name != TypeMember {
 			extras = append(extras, m)
 		}
 	}
-	return values, extras
+	return values, extras, order
 }
 
 // text returns the field that holds the record's text, or nil.

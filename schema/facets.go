@@ -187,3 +187,52 @@ func describe(v Value) string {
 	}
 	return v.kind.String()
 }
+
+// normalized returns v with its white space as the type's facets see it.
+func (t *Type) normalized(v Value) Value {
+	if v.kind != String || t.Base == nil {
+		return v
+	}
+	switch t.BuiltinName() {
+	case "normalizedString":
+		v.text = strings.NewReplacer("\t", " ", "\n", " ", "\r", " ").Replace(v.text)
+	case "token", "language", "Name", "NCName", "NMTOKEN", "NMTOKENS", "ID", "IDREF", "IDREFS", "anyURI":
+		v.text = strings.Join(strings.FieldsFunc(v.text, func(r rune) bool { return strings.ContainsRune(" \t\n\r", r) }), " ")
+	}
+	return v
+}
+
+// spell returns the text of v. That of an integer or boolean is one that the type's patterns admit, if any is.
+func (t *Type) spell(v Value) string {
+	if v.kind != Integer && v.kind != Boolean || t.matches(v.text) {
+		return v.text
+	}
+	if v.kind == Boolean {
+		if digit := map[string]string{"true": "1", "false": "0"}[v.text]; t.matches(digit) {
+			return digit
+		}
+		return v.text
+	}
+	signs := []string{"", "+"}
+	number, negative := strings.CutPrefix(v.text, "-")
+	if negative {
+		signs = []string{"-"}
+	}
+	for zeros := range maxShift {
+		for _, sign := range signs {
+			if text := sign + strings.Repeat("0", zeros) + number; t.matches(text) {
+				return text
+			}
+		}
+	}
+	return v.text
+}
+
+func (t *Type) matches(text string) bool {
+	for b := t; b != nil; b = b.Base {
+		if f := b.Facets; f != nil && len(f.Patterns) > 0 && f.regexp() != nil && !f.regexp().MatchString(text) {
+			return false
+		}
+	}
+	return true
+}

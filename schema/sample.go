@@ -18,7 +18,11 @@ const (
 	sampleSize  = 150
 )
 
+// sampleLength bounds a sample's texts and lists, whatever the schema demands.
+const sampleLength = 1 << 13
+
 // Sample returns a valid value of the type, the same every time. Near the top it has the optional fields too.
+// If the type has only huge values, the result is too small to be valid, or absent.
 func (t *Type) Sample() Value {
 	s := sampler{open: map[*Type]bool{}}
 	v, _ := s.value(t)
@@ -30,9 +34,11 @@ type sampler struct {
 	made int
 }
 
+func (s *sampler) spent() bool { return s.made > 1000*sampleSize }
+
 // value reports false if the type requires a record that is still open, and so has no finite value here.
 func (s *sampler) value(t *Type) (Value, bool) {
-	if s.made++; s.made > 1000*sampleSize {
+	if s.made++; s.spent() {
 		return Value{}, false
 	}
 	switch t.Kind {
@@ -50,7 +56,7 @@ func (s *sampler) list(t *Type) Value {
 		if b.Facets != nil && len(b.Facets.Enumeration) > 0 {
 			return t.read(b.Facets.Enumeration[0])
 		} else if b.Facets != nil {
-			n = max(n, b.Facets.MinLength)
+			n = min(max(n, b.Facets.MinLength), sampleLength)
 		}
 	}
 	if s.open[t] {
@@ -58,8 +64,9 @@ func (s *sampler) list(t *Type) Value {
 	}
 	s.open[t] = true
 	defer delete(s.open, t)
+	before := s.made
 	item, ok := s.value(t.Item.Type)
-	if !ok {
+	if s.made += (n - 1) * (s.made - before); !ok || s.spent() {
 		return ListValue()
 	}
 	return ListValue(slices.Repeat([]Value{item}, n)...)
@@ -136,6 +143,10 @@ func (s *sampler) particle(t *Type, p *Particle, items [][]Value) bool {
 	before := slices.Clone(items)
 	ok := true
 	for round := 0; ok && round < max(p.Min, 1); round++ {
+		if s.made += min(round, 1); round >= sampleLength || s.spent() {
+			ok = false
+			break
+		}
 		switch p.Term {
 		case Element:
 			ok = s.field(f, &items[p.Field])
@@ -171,7 +182,7 @@ func (s *sampler) candidates(t *Type) []string {
 		if f := b.Facets; f != nil {
 			texts = append(append(texts, f.Enumeration...), f.matches()...)
 			bounds = append(bounds, f.Min, f.Max)
-			if length = max(length, f.MinLength); f.MaxLength > 0 {
+			if length = min(max(length, f.MinLength), sampleLength); f.MaxLength > 0 {
 				length = min(length, f.MaxLength)
 			}
 		}
@@ -224,7 +235,8 @@ func (f *Facets) matches() (texts []string) {
 
 func match(re *syntax.Regexp, repeat int) string {
 	times := func(least, most int) string {
-		return strings.Repeat(match(re.Sub[0], repeat), min(max(repeat, least), most))
+		once := match(re.Sub[0], repeat)
+		return strings.Repeat(once, min(max(repeat, least), most, sampleLength/max(len(once), 1)))
 	}
 	switch re.Op {
 	case syntax.OpLiteral:

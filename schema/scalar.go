@@ -44,6 +44,9 @@ func (t *Type) parse(text string) (Value, bool) {
 		number, ok := canonicalNumber(trim(text), t.Kind)
 		return Value{kind: t.Kind, text: number}, ok
 	case List:
+		if t.Item.Type.Kind == List { // words cannot nest
+			return Value{}, false
+		}
 		var items []Value
 		for word := range strings.FieldsSeq(text) {
 			item, ok := t.Item.Type.parse(word)
@@ -216,6 +219,9 @@ func decodeBase64(text string) ([]byte, error) {
 func (t *Type) checkSpelling(v Value) error {
 	if v.kind != String {
 		return nil
+	}
+	if t.BuiltinName() == "QName" && strings.Contains(parseName(v.text).Local, ":") {
+		return fmt.Errorf("expected a QName such as {namespace}name, got %s, whose prefix is not declared", suggest.Quote(v.text))
 	}
 	if rule, ok := spellings()[t.BuiltinName()]; ok && !rule.valid(v.text) {
 		return fmt.Errorf("expected %s such as %s, got %s", t, rule.example, suggest.Quote(v.text))

@@ -254,6 +254,18 @@ func (t *Type) subtype(name xml.Name) *Type {
 	return nil
 }
 
+// bottomless reports whether t is a list of lists without end, so that no single value can be its item.
+func (t *Type) bottomless() bool {
+	var seen []*Type
+	for ; t.Kind == List; t = t.Item.Type {
+		if slices.Contains(seen, t) {
+			return true
+		}
+		seen = append(seen, t)
+	}
+	return false
+}
+
 // String names the type for an error message.
 func (t *Type) String() string {
 	switch {

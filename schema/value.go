@@ -11,6 +11,9 @@ import (
 // It stands for xsi:type.
 const TypeMember = "@type"
 
+// textMember holds the text of an element that the schema gives no field for it.
+const textMember = "value"
+
 // Value is an immutable typed tree. The zero Value is absent. A number keeps its digits as text.
 type Value struct {
 	kind    Kind

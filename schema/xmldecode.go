@@ -2,11 +2,9 @@ package schema
 
 import (
 	"cmp"
-	"encoding/base64"
 	"encoding/xml"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/internal/xmlscan"
@@ -37,7 +35,7 @@ type XML struct {
 // [Type.Check] to refuse such things.
 func (t *Type) DecodeXML(x XML) (Value, error) {
 	x.Limits = x.Limits.settled()
-	d := decoder{source: x, budget: x.Limits.Expansion}
+	d := decoder{source: x, budget: x.Limits.Expansion, exact: t.Kind == Any}
 	return d.document(x, &Field{Type: t})
 }
 
@@ -48,6 +46,18 @@ type decoder struct {
 	values int
 	depth  int // of references
 	err    error
+	// exact is set where the schema allows any content. There names say enough for JSON to go back into
+	// XML: an attribute is @name, and what leaves its parent's namespace is {namespace}name.
+	exact bool
+	marks int // how many names have been spelled so
+}
+
+// spend counts values against the limit, and reports whether they are within it.
+func (d *decoder) spend(values int) bool {
+	if d.values += values; d.values > d.source.Limits.Values && d.err == nil {
+		d.err = fmt.Errorf("the message has more than %d values", d.source.Limits.Values)
+	}
+	return d.values <= d.source.Limits.Values
 }
 
 // entry is one element or attribute of a record. Slots beyond the type's fields belong to extras.
@@ -71,8 +81,7 @@ func (d *decoder) document(x XML, f *Field) (Value, error) {
 // element reads from a Start to its End. It also returns the attributes of a scalar, which has no
 // place for them.
 func (d *decoder) element(s *xmlscan.Scanner, f *Field) (Value, []Member) {
-	if d.values += 1 + len(s.Attrs); d.values > d.source.Limits.Values {
-		d.err = cmp.Or(d.err, fmt.Errorf("the message has more than %d values", d.source.Limits.Values))
+	if !d.spend(1 + len(s.Attrs)) {
 		s.Stop()
 		return Value{}, nil
 	}
@@ -80,7 +89,7 @@ func (d *decoder) element(s *xmlscan.Scanner, f *Field) (Value, []Member) {
 	for _, a := range s.Attrs {
 		switch {
 		case a.Name.Space == xmlscan.XSI && a.Name.Local == "nil" && (trim(a.Value) == "true" || trim(a.Value) == "1"):
-			strays := d.strays(s)
+			strays := d.strays(s, t)
 			s.Skip()
 			return NullValue(), strays
 		case a.Name.Space == xmlscan.XSI && a.Name.Local == "type":
@@ -104,8 +113,11 @@ func (d *decoder) element(s *xmlscan.Scanner, f *Field) (Value, []Member) {
 	case actual.Kind == List && actual.Item.XML.Local != "":
 		v = d.array(s, actual)
 	default:
-		strays = d.strays(s)
+		strays = d.strays(s, actual)
 		v = d.scalar(s, actual, f)
+	}
+	if v.kind == Record && actual == t && t.lacks(named) {
+		v = v.typedAs(Value{kind: String, text: expanded(named), origin: &origin{}})
 	}
 	if t.Kind == Any && named.Local != "" && v.Get(TypeMember).kind == Absent {
 		v.origin = &origin{typ: named}
@@ -135,12 +147,21 @@ func (t *Type) resolve(named xml.Name, s *xmlscan.Scanner) *Type {
 	return t
 }
 
+// lacks reports whether an xsi:type that did not resolve says something that the schema does not. It
+// does not where the type has no name to compare it with, or no schema is at hand.
+func (t *Type) lacks(named xml.Name) bool {
+	return named.Local != "" && named.Local != t.Name.Local && t.Name.Local != "" && t != Builtin("anyType") &&
+		named.Space != xmlscan.XSD && named.Space != encoding11 && named.Space != encoding12
+}
+
+func expanded(name xml.Name) string { return "{" + name.Space + "}" + name.Local }
+
 // nameOf spells a subtype's name as briefly as still finds it.
 func (t *Type) nameOf(subtype *Type) string {
 	if t.subtype(xml.Name{Local: subtype.Name.Local}) == subtype {
 		return subtype.Name.Local
 	}
-	return "{" + subtype.Name.Space + "}" + subtype.Name.Local
+	return expanded(subtype.Name)
 }
 
 func (d *decoder) follow(s *xmlscan.Scanner, id string, f *Field) Value {
@@ -173,16 +194,6 @@ func (d *decoder) plumbing(a xmlscan.Attr) bool {
 	return a.Name == xml.Name{Space: xmlscan.XML, Local: "space"} || d.source.Referent != nil && a.Name == xml.Name{Local: "id"}
 }
 
-func (d *decoder) strays(s *xmlscan.Scanner) []Member {
-	var strays []Member
-	for _, a := range s.Attrs {
-		if !d.plumbing(a) {
-			strays = append(strays, Member{a.Name.Local, strayAttribute(a)})
-		}
-	}
-	return strays
-}
-
 func strayAttribute(a xmlscan.Attr) Value {
 	return Value{kind: String, text: a.Value, origin: &origin{space: a.Name.Space, attribute: true}}
 }
@@ -193,11 +204,11 @@ func (d *decoder) scalar(s *xmlscan.Scanner, t *Type, f *Field) Value {
 		mark := s.Mark()
 		text := s.Content()
 		if name, ok := s.Since(mark).Open().QName(text); ok && name.Space != "" && name.Local != "" {
-			text = "{" + name.Space + "}" + name.Local
+			text = expanded(name)
 		}
 		return StringValue(text)
 	}
-	r := d.begin(Builtin("anyType"))
+	r := d.begin(s, Builtin("anyType"))
 	text := d.content(s, &r)
 	if len(d.stack) > r.from {
 		return d.endUntyped(&r, text)
@@ -218,17 +229,8 @@ func (t *Type) read(text string) Value {
 	return StringValue(text)
 }
 
-func (d *decoder) array(s *xmlscan.Scanner, t *Type) Value {
-	var items []Member
-	for s.Child() {
-		item, _ := d.element(s, t.Item)
-		items = append(items, Member{Value: item})
-	}
-	return Value{kind: List, members: items}
-}
-
 func (d *decoder) untyped(s *xmlscan.Scanner, t *Type) Value {
-	r := d.begin(t)
+	r := d.begin(s, t)
 	d.attributes(s, &r)
 	text := d.content(s, &r)
 	if len(d.stack) == r.from {
@@ -239,193 +241,22 @@ func (d *decoder) untyped(s *xmlscan.Scanner, t *Type) Value {
 
 func (d *decoder) endUntyped(r *building, text string) Value {
 	if trim(text) != "" {
-		d.stack = append(d.stack, entry{r.extra("value"), StringValue(text)})
+		d.stack = append(d.stack, entry{r.extra(textMember), StringValue(text)})
 	}
 	return d.end(r)
 }
 
 func (d *decoder) record(s *xmlscan.Scanner, t *Type) Value {
-	r := d.begin(t)
+	r, f := d.begin(s, t), t.text()
+	r.mixed = f != nil && f.Optional
+	r.ordered = r.mixed || t.Content.repeats()
 	d.attributes(s, &r)
 	text := d.content(s, &r)
-	f := t.text()
 	if f == nil {
-		return d.endUntyped(&r, text)
+		return d.endUntyped(&r, text).ordered(r.order(text))
 	}
 	if !f.Optional || trim(text) != "" {
 		d.stack = append(d.stack, entry{t.index(f.Name, 0), f.Type.read(text)})
 	}
-	return d.end(&r)
-}
-
-// building is a record under construction.
-type building struct {
-	t      *Type
-	from   int // where its entries begin on the stack
-	hint   int
-	extras []string
-	slots  map[string]int
-}
-
-func (d *decoder) begin(t *Type) building { return building{t: t, from: len(d.stack)} }
-
-// extra returns the slot of a member that the type does not declare.
-func (r *building) extra(name string) int {
-	slot, ok := r.slots[name]
-	if !ok {
-		if r.slots == nil {
-			r.slots = map[string]int{}
-		}
-		slot = len(r.t.Fields) + len(r.extras)
-		r.slots[name] = slot
-		for r.t.Field(name) != nil {
-			name += "_"
-		}
-		r.extras = append(r.extras, name)
-	}
-	return slot
-}
-
-// find returns the field for an XML name: the one in the same namespace, else one in any.
-func (r *building) find(name xml.Name, place Place) int {
-	near, fields := -1, r.t.Fields
-	for n := range fields {
-		i := (r.hint + n) % len(fields)
-		if fields[i].Place != place {
-			continue
-		}
-		if declared := fields[i].XMLName(); declared == name {
-			r.hint = i
-			return i
-		} else if declared.Local == name.Local && near < 0 {
-			near = i
-		}
-	}
-	return near
-}
-
-func (d *decoder) attributes(s *xmlscan.Scanner, r *building) {
-	for _, a := range s.Attrs {
-		i := r.find(a.Name, InAttribute)
-		switch {
-		case d.plumbing(a) && (i < 0 || r.t.Fields[i].XMLName() != a.Name):
-		case i < 0:
-			d.stack = append(d.stack, entry{r.extra(a.Name.Local), strayAttribute(a)})
-		default:
-			t := r.t.Fields[i].Type
-			if t.BuiltinName() == "QName" && strings.Contains(a.Value, ":") {
-				if name, ok := s.QName(a.Value); ok {
-					a.Value = "{" + name.Space + "}" + name.Local
-				}
-			}
-			d.stack = append(d.stack, entry{i, t.read(a.Value)})
-		}
-	}
-}
-
-// content reads an element's children into r, up to its End, and returns its text.
-func (d *decoder) content(s *xmlscan.Scanner, r *building) string {
-	var text string
-	var more []byte
-	for {
-		piece := ""
-		switch s.Next() {
-		case xmlscan.Text:
-			piece = s.Text
-		case xmlscan.Start:
-			if s.Name == (xml.Name{Space: xop, Local: "Include"}) {
-				data := d.include(s)
-				for s.Child() {
-					d.child(s, r)
-				}
-				return data
-			}
-			d.child(s, r)
-		default:
-			if more != nil {
-				return string(more)
-			}
-			return text
-		}
-		switch {
-		case more != nil:
-			more = append(more, piece...)
-		case text == "", r.t.Kind == Record && trim(text) == "" && len(d.stack) > r.from && r.t.text() == nil:
-			text = piece
-		case piece != "":
-			more = append([]byte(text), piece...)
-		}
-	}
-}
-
-func (d *decoder) include(s *xmlscan.Scanner) string {
-	url, _ := s.Attr("", "href")
-	s.Skip()
-	if d.source.Attachment != nil && d.err == nil {
-		data, ok := d.source.Attachment(url)
-		if d.budget -= len(data); d.budget < 0 {
-			d.err = errors.New("the message's attachments expand it beyond the limit")
-		} else if ok {
-			return base64.StdEncoding.EncodeToString([]byte(data))
-		}
-	}
-	d.err = cmp.Or(d.err, fmt.Errorf("the message has no attachment %.80q", url))
-	return ""
-}
-
-func (d *decoder) child(s *xmlscan.Scanner, r *building) {
-	name := s.Name
-	slot := r.find(name, InElement)
-	var v Value
-	var strays []Member
-	if slot >= 0 {
-		v, strays = d.element(s, &r.t.Fields[slot])
-	} else {
-		open := r.t
-		if open.Kind != Any {
-			open = Builtin("anyType")
-		}
-		v, strays = d.element(s, &Field{Type: open})
-		if v.origin == nil {
-			v.origin = &origin{}
-		}
-		v.origin.space, slot = name.Space, r.extra(name.Local)
-	}
-	d.stack = append(d.stack, entry{slot, v})
-	// A scalar must stay a scalar, so its attributes stand beside it, as "element@attribute".
-	for _, stray := range strays {
-		d.stack = append(d.stack, entry{r.extra(name.Local + "@" + stray.Name), stray.Value})
-	}
-}
-
-// end gathers r's entries into members, in schema order.
-func (d *decoder) end(r *building) Value {
-	entries := d.stack[r.from:]
-	d.stack = d.stack[:r.from]
-	bySlot := func(a, b entry) int { return a.slot - b.slot }
-	if !slices.IsSortedFunc(entries, bySlot) {
-		slices.SortStableFunc(entries, bySlot)
-	}
-	fields := r.t.Fields
-	members := make([]Member, 0, min(len(entries), len(fields)+len(r.extras)))
-	for len(entries) > 0 {
-		slot, n := entries[0].slot, 1
-		for n < len(entries) && entries[n].slot == slot {
-			n++
-		}
-		m := Member{Value: entries[0].value}
-		if slot < len(fields) {
-			m.Name = fields[slot].Name
-		} else {
-			m.Name = r.extras[slot-len(fields)]
-		}
-		if n > 1 || slot < len(fields) && fields[slot].Repeated {
-			m.Value = Value{kind: List, members: make([]Member, n)}
-			for i := range n {
-				m.Value.members[i].Value = entries[i].value
-			}
-		}
-		members, entries = append(members, m), entries[n:]
-	}
-	return Value{kind: Record, members: members}
+	return d.end(&r).ordered(r.order(text))
 }

@@ -46,7 +46,8 @@ type encoder struct {
 	out     []byte
 	use     Use
 	scope   []xmlscan.Binding
-	pending int // how many bindings at the end of scope the open tag has yet to declare
+	known   *Type // the schema's own anyType, once met, which knows the types that untyped content may name
+	pending int   // how many bindings at the end of scope the open tag has yet to declare
 }
 
 func (e *encoder) prefix(space string) string {
@@ -106,7 +107,10 @@ func (e *encoder) open() {
 }
 
 // element writes one element. A nil type means that the schema says nothing about it.
-func (e *encoder) element(name xml.Name, declared *Type, v Value) {
+func (e *encoder) element(name xml.Name, declared *Type, v Value) { e.item(name, declared, v, nil, 0) }
+
+// item writes the nth element of a member, with the attributes that stand beside that member.
+func (e *encoder) item(name xml.Name, declared *Type, v Value, beside []Member, nth int) {
 	outside := len(e.scope)
 	e.out = append(e.out, '<')
 	e.name(name)
@@ -115,6 +119,9 @@ func (e *encoder) element(name xml.Name, declared *Type, v Value) {
 		e.prefix(xmlscan.XSD)
 	}
 	t := e.announce(declared, v)
+	if beside != nil && v.kind != Record {
+		e.beside(t, beside, nth, declared == nil)
+	}
 	switch {
 	case v.kind == Null:
 		e.attribute(xml.Name{Space: xmlscan.XSI, Local: "nil"}, "true")
@@ -122,7 +129,7 @@ func (e *encoder) element(name xml.Name, declared *Type, v Value) {
 	case v.kind == Record && t.Kind == Record:
 		e.record(name.Space, t, v)
 	case v.kind == Record:
-		e.untyped(name.Space, v)
+		e.untyped(name.Space, t, v)
 	case v.kind == List && (t.Kind != List || t.Item.XML.Local != ""):
 		e.array(t, v)
 	default:
@@ -137,13 +144,20 @@ func (e *encoder) element(name xml.Name, declared *Type, v Value) {
 
 // announce returns the type by which v is written, and names it in xsi:type where a reader needs that.
 func (e *encoder) announce(declared *Type, v Value) *Type {
-	t := cmp.Or(declared, Builtin("anyType"))
+	t := cmp.Or(declared, e.known, Builtin("anyType"))
+	if t.Kind == Any && len(t.Derived) > 0 {
+		e.known = t
+	}
 	if actual := t.actual(v); actual != nil && actual != t {
 		e.xsiType(actual.Name)
 		return actual
 	}
-	switch {
+	switch named := foreignType(v.Get(TypeMember)); {
 	case v.kind == Null:
+	case t.Kind == Any && named.Local != "":
+		if e.xsiType(named); named.Space == xmlscan.XSD {
+			return cmp.Or(Builtin(named.Local), t)
+		}
 	case t.Kind == Any && v.origin != nil && v.origin.typ.Local != "":
 		e.xsiType(v.origin.typ)
 		if named := t.subtype(v.origin.typ); named != nil {
@@ -164,6 +178,20 @@ func (e *encoder) announce(declared *Type, v Value) *Type {
 	return t
 }
 
+// foreignType returns the name that a TypeMember stands for without a schema's help: that of a built-in
+// type, or one that has its namespace. Otherwise it is zero.
+func foreignType(named Value) xml.Name {
+	if named.kind != String {
+		return xml.Name{}
+	} else if b := Builtin(named.text); b != nil {
+		return b.Name
+	} else if name := parseName(named.text); name.Local != named.text && xmlscan.IsName(name.Local) &&
+		(name.Space != xmlscan.XSD || Builtin(name.Local) != nil) {
+		return name
+	}
+	return xml.Name{}
+}
+
 func builtinOf(v Value) string {
 	for _, name := range []string{"int", "long"} {
 		if v.kind == Integer && Builtin(name).checkFacets(v) == nil {
@@ -178,14 +206,16 @@ func (e *encoder) text(t *Type, v Value) string {
 	if v.kind == List {
 		words := make([]string, v.Len())
 		for i := range words {
-			words[i] = v.item(i).text
+			if words[i] = v.item(i).text; t.Kind == List {
+				words[i] = t.Item.Type.spell(v.item(i))
+			}
 		}
 		return strings.Join(words, " ")
 	}
 	if strings.HasPrefix(v.text, "{") && t.BuiltinName() == "QName" {
 		return e.qualified(parseName(v.text))
 	}
-	return v.text
+	return t.spell(v)
 }
 
 func (e *encoder) array(t *Type, v Value) {
@@ -207,7 +237,7 @@ func (e *encoder) array(t *Type, v Value) {
 }
 
 func (e *encoder) record(space string, t *Type, v Value) {
-	values, extras := t.split(v)
+	values, extras, order := t.split(v)
 	text := ""
 	for i := range t.Fields {
 		switch f := &t.Fields[i]; {
@@ -218,109 +248,52 @@ func (e *encoder) record(space string, t *Type, v Value) {
 			text = e.text(f.Type, values[i])
 		}
 	}
+	var beside map[string][]Member
 	if len(extras) > 0 {
+		beside, extras = t.attached(values, extras)
 		if space, extras = t.extrasSpace(space), e.extraAttributes(t, extras); t.Wildcard() == nil {
 			// What a JSON reply had beyond its schema would break the SOAP clients of a closed type.
 			extras = slices.DeleteFunc(extras, func(m Member) bool { return !m.fromXML() })
 		}
 	}
 	e.open()
+	write := func(slot, nth int) {
+		if slot >= len(values) {
+			e.extra(space, extras[slot-len(values)], beside, nth)
+			return
+		}
+		f := &t.Fields[slot]
+		e.item(f.XMLName(), f.Type, f.occurrence(values[slot], nth), beside[f.Name], nth)
+	}
+	if order.kind == List {
+		steps, _ := t.plan(order, values, extras)
+		next := make([]int, len(values)+len(extras))
+		for _, s := range steps {
+			if e.out = xmlscan.AppendText(e.out, s.text); s.slot != textSlot {
+				write(s.slot, next[s.slot])
+				next[s.slot]++
+			}
+		}
+		return
+	}
 	e.out = xmlscan.AppendText(e.out, text)
 	if t.Content == nil {
 		for i := range t.Fields {
 			f := &t.Fields[i]
 			for n := 0; (f.Place == InElement || f.Place == InHeader) && n < f.occurrences(values[i]); n++ {
-				e.element(f.XMLName(), f.Type, f.occurrence(values[i], n))
+				write(i, n)
 			}
 		}
-		e.extras(space, extras)
+		e.extras(space, extras, beside)
 		return
 	}
 	next := make([]int, len(values))
 	for _, i := range arrange(t, values, extras).all() {
 		if i == len(values) {
-			e.extras(space, extras)
+			e.extras(space, extras, beside)
 			continue
 		}
-		e.element(t.Fields[i].XMLName(), t.Fields[i].Type, t.Fields[i].occurrence(values[i], next[i]))
+		write(i, next[i])
 		next[i]++
 	}
-}
-
-// extrasSpace returns the namespace for extras that name none, inside an element in the namespace own.
-func (t *Type) extrasSpace(own string) string {
-	switch w := t.Wildcard(); {
-	case w == nil, slices.Contains(w.Spaces, own) != w.Except:
-		return own
-	case w.Except || len(w.Spaces) == 0:
-		return foreignSpace
-	default:
-		return w.Spaces[0]
-	}
-}
-
-func (e *encoder) untyped(space string, v Value) {
-	members := v.With(TypeMember, Value{}).members
-	if named := parseName(v.Get(TypeMember).text); named.Space != "" && xmlscan.IsName(named.Local) {
-		e.xsiType(named)
-	}
-	members = e.extraAttributes(Builtin("anyType"), members)
-	e.open()
-	// "value" is the text beside attributes. Beside other elements it is one too, unless XML said otherwise.
-	fromXML := slices.ContainsFunc(members, Member.fromXML)
-	if last := len(members) - 1; last >= 0 && members[last].Name == "value" && members[last].Value.origin == nil &&
-		members[last].Value.kind.scalar() && (fromXML || last == 0 && v.Len() > 1) {
-		e.out, members = xmlscan.AppendText(e.out, members[last].Value.text), members[:last]
-	}
-	e.extras(space, members)
-}
-
-// extraAttributes writes those extras that are attributes, and returns the others. From JSON, an
-// attribute that the schema does not declare is a member whose name begins with @.
-func (e *encoder) extraAttributes(t *Type, extras []Member) []Member {
-	onlyAttributes := t.AnyAttribute && t.Wildcard() == nil
-	var elements []Member
-	var written []xml.Name
-	for _, m := range extras {
-		text, marked := strings.CutPrefix(m.Name, "@")
-		name, from := extraName(text, "", m.Value), m.Value.origin
-		attribute := marked || from == nil && onlyAttributes || from != nil && from.attribute && !strings.Contains(text, "@")
-		taken := slices.Contains(written, name) || name == xml.Name{Local: "xmlns"} || name.Space == xmlscan.XSI ||
-			slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Place == InAttribute && f.XMLName() == name })
-		if attribute && !taken && m.Value.kind.scalar() && len(written) < 256 {
-			e.attribute(name, m.Value.text)
-			written = append(written, name)
-		} else {
-			elements = append(elements, m)
-		}
-	}
-	return elements
-}
-
-func (e *encoder) extras(space string, extras []Member) {
-	for _, m := range extras {
-		if m.Value.origin != nil { // one element, even if it holds an array
-			e.element(extraName(m.Name, space, m.Value), nil, m.Value)
-			continue
-		}
-		for item := range m.Value.Items() {
-			e.element(extraName(m.Name, space, item), nil, item)
-		}
-	}
-}
-
-func (m Member) fromXML() bool {
-	return m.Value.origin != nil || m.Value.count() > 0 && m.Value.item(0).origin != nil
-}
-
-// extraName returns the XML name of a member that the schema does not declare.
-func extraName(member, space string, v Value) xml.Name {
-	name := parseName(member)
-	if v.origin != nil {
-		name.Space = v.origin.space
-	} else if !strings.HasPrefix(member, "{") {
-		name.Space = space
-	}
-	name.Local = escapeName(name.Local)
-	return name
 }

@@ -70,7 +70,7 @@ func Load[T any](ctx context.Context, c Cache, name string, read func(xmldoc.Fet
 	kept, keptErr := open(path)
 	fresh := bundle{format, map[string]document{}}
 	var fetchErr error
-	complete := true
+	failed := false
 	result, err = read(func(ctx context.Context, url string) ([]byte, string, error) {
 		if kept != nil && kept.Documents[digest(url)].Data != nil {
 			if fetchErr != nil {
@@ -84,7 +84,7 @@ func Load[T any](ctx context.Context, c Cache, name string, read func(xmldoc.Fet
 		if err == nil && kept != nil {
 			err = kept.Documents[digest(url)].admits(document{charset, data})
 		}
-		if complete = complete && err == nil; err == nil {
+		if failed = failed || err != nil; err == nil {
 			fresh.Documents[digest(url)] = document{charset, data}
 		} else if kept != nil && kept.Documents[digest(url)].Data != nil {
 			fetchErr = fmt.Errorf("%s: %w", xmldoc.Show(url), err)
@@ -99,7 +99,7 @@ func Load[T any](ctx context.Context, c Cache, name string, read func(xmldoc.Fet
 		}
 	case failure != nil:
 		err = errors.Join(err, keptErr)
-	case len(fresh.Documents) > 0 && (kept == nil || complete && !reflect.DeepEqual(*kept, fresh)):
+	case len(fresh.Documents) > 0 && (kept == nil || !(failed && fresh.lacks(kept)) && !reflect.DeepEqual(*kept, fresh)):
 		if saveErr := fresh.save(path); saveErr != nil {
 			warning = fmt.Sprintf("no copy could be kept for when its host is down: %v; name a writable folder under cache", saveErr)
 		}
@@ -123,6 +123,17 @@ func open(path string) (*bundle, error) {
 		return nil, fmt.Errorf("the last good copy %s cannot be used: %w", path, err)
 	}
 	return &b, nil
+}
+
+// lacks reports whether old has a document that b has not. If a fetch failed, that may be the same
+// document at a new URL; if none did, it is no longer imported.
+func (b *bundle) lacks(old *bundle) bool {
+	for key := range old.Documents {
+		if _, ok := b.Documents[key]; !ok {
+			return true
+		}
+	}
+	return false
 }
 
 func (b *bundle) fetch(_ context.Context, url string) ([]byte, string, error) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -83,7 +84,10 @@ func Read(ctx context.Context, location string, fetch xmldoc.Fetcher) (*API, err
 		return nil, fmt.Errorf("%s: %w", xmldoc.Show(location), explain(err, last))
 	}
 	api := &API{URL: server(doc, root)}
-	r := typeReader{made: map[variant]*schema.Type{}}
+	r := typeReader{made: map[variant]*schema.Type{}, kinds: map[*openapi3.Schema]string{}}
+	if doc.Components != nil {
+		r.named = doc.Components.Schemas
+	}
 	for _, path := range inOrder(doc.Paths.Map(), func(item *openapi3.PathItem) *openapi3.Origin { return item.Origin }) {
 		item := doc.Paths.Value(path)
 		for _, method := range inOrder(item.Operations(), func(op *openapi3.Operation) *openapi3.Origin { return op.Origin }) {
@@ -158,7 +162,7 @@ func (api *API) add(r typeReader, method, path string, item *openapi3.PathItem) 
 		name += "_"
 	}
 	op := rest.Operation{Name: name, Doc: cmp.Or(source.Summary, source.Description), Method: method, Path: path,
-		Input: schema.NewRecord(), In: map[string]rest.Location{}, KeepUnknown: true}
+		Input: schema.NewRecord(), In: map[string]rest.Location{}, SentAs: map[string]string{}, KeepUnknown: true}
 	err := cmp.Or(r.parameters(&op, slices.Concat(item.Parameters, source.Parameters)), r.body(&op, source.RequestBody), r.reply(&op, source.Responses))
 	if err == nil {
 		err = op.Check()
@@ -185,22 +189,25 @@ func (r typeReader) parameters(op *rest.Operation, all openapi3.Parameters) erro
 			continue
 		case p.In == openapi3.ParameterInCookie:
 			return fmt.Errorf("it requires the cookie %s", p.Name)
-		case op.Input.Field(p.Name) != nil:
-			return fmt.Errorf("two of its parameters are named %s", p.Name)
 		}
 		f := r.field(p.Name, p.Schema, false)
+		// The path finds its inputs by name, so there the parameter's own name is kept for it.
+		for op.Input.Field(f.Name) != nil || p.In != openapi3.ParameterInPath && strings.Contains(op.Path, "{"+f.Name+"}") {
+			f.Name += "_"
+			op.SentAs[f.Name] = p.Name
+		}
 		f.Optional, f.Nillable, f.Doc = !p.Required && p.In != openapi3.ParameterInPath, false, p.Description
 		op.Input.Fields = append(op.Input.Fields, f)
 		switch style, _ := p.SerializationMethod(); {
 		case p.In == openapi3.ParameterInHeader:
-			op.In[p.Name] = rest.InHeader
+			op.In[f.Name] = rest.InHeader
 		case p.In == openapi3.ParameterInPath:
 		case style == nil || style.Style == openapi3.SerializationDeepObject || style.Explode && f.Type.Kind != schema.Record:
-			op.In[p.Name] = rest.InQuery
+			op.In[f.Name] = rest.InQuery
 		case style.Explode:
-			op.In[p.Name] = rest.InQuerySpread
+			op.In[f.Name] = rest.InQuerySpread
 		case style.Style == openapi3.SerializationForm:
-			op.In[p.Name] = rest.InQueryJoined
+			op.In[f.Name] = rest.InQueryJoined
 		default:
 			return fmt.Errorf("its parameter %s has the style %s", p.Name, style.Style)
 		}
@@ -233,11 +240,20 @@ func (r typeReader) body(op *rest.Operation, ref *openapi3.RequestBodyRef) error
 	if media == nil {
 		return fmt.Errorf("its body is %s, not JSON or a form", strings.Join(slices.Sorted(maps.Keys(ref.Value.Content)), " or "))
 	}
+	if httpbody.ContentType(name).Media() == "application/merge-patch+json" {
+		r.nulls = nullOptional
+	} else if op.Method == http.MethodPatch && location == rest.InBody {
+		r.nulls = nullArrays
+	}
 	whole := r.field(bodyField, media.Schema, false)
 	clashes := slices.ContainsFunc(whole.Type.Fields, func(f schema.Field) bool { return op.Input.Field(f.Name) != nil })
 	if whole.Type.Kind == schema.Record && !whole.Repeated && !clashes && whole.Type.Wildcard() == nil {
 		for _, f := range whole.Type.Fields {
 			op.Input.Fields, op.In[f.Name] = append(op.Input.Fields, f), location
+		}
+		if !ref.Value.Required && slices.ContainsFunc(whole.Type.Fields, func(f schema.Field) bool { return !f.Optional }) {
+			allOrNone(op.Input, len(op.Input.Fields)-len(whole.Type.Fields))
+			op.OptionalBody = true
 		}
 		return nil
 	} else if location == rest.InForm {
@@ -249,6 +265,17 @@ func (r typeReader) body(op *rest.Operation, ref *openapi3.RequestBodyRef) error
 	whole.Optional = whole.Optional || !ref.Value.Required
 	op.Input.Fields, op.In[whole.Name] = append(op.Input.Fields, whole), rest.AsBody
 	return nil
+}
+
+// allOrNone lets the fields of t from an index on be left out together. If one is given, the required ones must be.
+func allOrNone(t *schema.Type, from int) {
+	model := t.Model()
+	group := &schema.Particle{Term: schema.Sequence, Max: 1, Children: slices.Clone(model.Children[from:])}
+	model.Children = append(model.Children[:from], group)
+	t.Content = model
+	for i := from; i < len(t.Fields); i++ {
+		t.Fields[i].Optional = true
+	}
 }
 
 // reply takes the output from the first success that has a body.

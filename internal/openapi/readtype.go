@@ -17,17 +17,30 @@ import (
 type variant struct {
 	source *openapi3.Schema
 	reply  bool
+	nulls  nulls
 }
+
+// nulls says where a request's null means something, and so must reach the service.
+type nulls uint8
+
+const (
+	nullValues   nulls = iota // in nullable members, but for arrays, where it is no different from none
+	nullArrays                // in a PATCH, in nullable arrays too
+	nullOptional              // in a merge patch, in every optional member too
+)
 
 // typeReader turns JSON Schemas into types. What it cannot type exactly it leaves looser, never narrower.
 type typeReader struct {
-	made map[variant]*schema.Type
+	made  map[variant]*schema.Type
+	kinds map[*openapi3.Schema]string
+	named openapi3.Schemas // the document's components, among which a discriminator's subtypes are
+	nulls nulls
 }
 
 func (r typeReader) field(name string, ref *openapi3.SchemaRef, reply bool) schema.Field {
 	s, nullable := essence(ref)
 	f := schema.Field{Name: name, Type: r.typeOf(s, reply), Nillable: nullable}
-	if f.Type.Kind == schema.List {
+	if f.Type.Kind == schema.List && r.nulls != nullOptional && (r.nulls != nullArrays || !nullable) {
 		f.Type, f.Nillable, f.Repeated, f.Optional = f.Type.Item.Type, f.Type.Item.Nillable, true, s.MinItems == 0
 	}
 	if ref != nil && ref.Ref == "" && ref.Value != nil {
@@ -59,7 +72,17 @@ func essence(ref *openapi3.SchemaRef) (s *openapi3.Schema, nullable bool) {
 }
 
 // jsonType returns the one type of the schema's values, or "" if there are several.
-func jsonType(s *openapi3.Schema, depth int) string {
+func (r typeReader) jsonType(s *openapi3.Schema) string {
+	kind, seen := r.kinds[s]
+	if !seen {
+		r.kinds[s] = "" // a schema says nothing about itself by containing itself
+		kind = r.infer(s)
+		r.kinds[s] = kind
+	}
+	return kind
+}
+
+func (r typeReader) infer(s *openapi3.Schema) string {
 	var named []string
 	for _, t := range s.Type.Slice() {
 		// A word that is no type says nothing, so the schema's other keywords decide.
@@ -70,7 +93,7 @@ func jsonType(s *openapi3.Schema, depth int) string {
 	switch {
 	case len(named) == 1:
 		return named[0]
-	case len(named) > 1, depth > 16:
+	case len(named) > 1:
 		return ""
 	case len(s.Properties) > 0:
 		return "object"
@@ -78,7 +101,7 @@ func jsonType(s *openapi3.Schema, depth int) string {
 		return "array"
 	}
 	isObject := func(p *openapi3.SchemaRef) bool {
-		return p != nil && p.Value != nil && jsonType(p.Value, depth+1) == "object"
+		return p != nil && p.Value != nil && r.jsonType(p.Value) == "object"
 	}
 	alternatives := slices.Concat(s.OneOf, s.AnyOf)
 	if slices.ContainsFunc(s.AllOf, isObject) || len(alternatives) > 0 && !slices.ContainsFunc(alternatives, func(p *openapi3.SchemaRef) bool { return !isObject(p) }) {
@@ -95,10 +118,10 @@ var builtinsByFormat = map[[2]string]string{
 }
 
 func (r typeReader) typeOf(s *openapi3.Schema, reply bool) *schema.Type {
-	if t := r.made[variant{s, reply}]; t != nil {
+	if t := r.made[variant{s, reply, r.nulls}]; t != nil {
 		return t
 	}
-	kind := jsonType(s, 0)
+	kind := r.jsonType(s)
 	switch kind {
 	case "array":
 		return r.array(s, reply)
@@ -115,11 +138,11 @@ func (r typeReader) typeOf(s *openapi3.Schema, reply bool) *schema.Type {
 func (r typeReader) array(s *openapi3.Schema, reply bool) *schema.Type {
 	item, nullable := essence(s.Items)
 	t := &schema.Type{Kind: schema.List, Item: &schema.Field{Name: "item", XML: xml.Name{Local: "item"}, Type: schema.Builtin("anyType"), Nillable: nullable}}
-	if jsonType(item, 0) == "array" {
+	if r.jsonType(item) == "array" {
 		// Arrays can contain themselves with no record between. At that depth the items go untyped.
-		r.made[variant{s, reply}] = &schema.Type{Kind: schema.List, Item: new(*t.Item)}
+		r.made[variant{s, reply, r.nulls}] = &schema.Type{Kind: schema.List, Item: new(*t.Item)}
 	}
-	t.Item.Type, r.made[variant{s, reply}] = r.typeOf(item, reply), t
+	t.Item.Type, r.made[variant{s, reply, r.nulls}] = r.typeOf(item, reply), t
 	return t
 }
 
@@ -161,10 +184,10 @@ func facetsOf(s *openapi3.Schema, base *schema.Type) *schema.Facets {
 	return f
 }
 
-// record merges the members of allOf and, as optional ones, those of oneOf and anyOf.
+// record merges the members of allOf and, as optional ones, those of oneOf, anyOf and subtypes.
 func (r typeReader) record(s *openapi3.Schema, reply bool) *schema.Type {
 	t := schema.NewRecord()
-	t.Doc, r.made[variant{s, reply}] = s.Description, t
+	t.Doc, r.made[variant{s, reply, r.nulls}] = s.Description, t
 	var required []string
 	open := false
 	seen := map[*openapi3.Schema]bool{}
@@ -197,8 +220,12 @@ func (r typeReader) record(s *openapi3.Schema, reply bool) *schema.Type {
 		open = open || s.AdditionalProperties.Schema != nil || s.AdditionalProperties.Has != nil && *s.AdditionalProperties.Has
 	}
 	gather(s, true)
+	for _, sub := range r.subtypes(s) {
+		gather(sub, false)
+	}
 	for i := range t.Fields {
 		t.Fields[i].Optional = t.Fields[i].Optional || !slices.Contains(required, t.Fields[i].Name)
+		t.Fields[i].Nillable = t.Fields[i].Nillable || t.Fields[i].Optional && r.nulls == nullOptional
 	}
 	if closed := s.AdditionalProperties.Has != nil; open || len(t.Fields) == 0 && !closed && len(s.Properties) == 0 {
 		model := t.Model()
@@ -206,6 +233,23 @@ func (r typeReader) record(s *openapi3.Schema, reply bool) *schema.Type {
 		t.Content = model
 	}
 	return t
+}
+
+// subtypes returns the components that build on s by allOf, however indirectly, if s has a discriminator.
+func (r typeReader) subtypes(s *openapi3.Schema) []*openapi3.Schema {
+	if s.Discriminator == nil {
+		return nil
+	}
+	family, names := []*openapi3.Schema{s}, inOrder(r.named, propertyOrigin)
+	for i := 0; i < len(family); i++ {
+		parent := func(p *openapi3.SchemaRef) bool { return p != nil && p.Value == family[i] }
+		for _, name := range names {
+			if c := r.named[name]; c != nil && c.Value != nil && slices.ContainsFunc(c.Value.AllOf, parent) && !slices.Contains(family, c.Value) {
+				family = append(family, c.Value)
+			}
+		}
+	}
+	return family[1:]
 }
 
 func propertyOrigin(p *openapi3.SchemaRef) *openapi3.Origin {

@@ -128,6 +128,12 @@ func (w *typeWriter) record(t *schema.Type, name string) schema.Value {
 			required = append(required, f.Name)
 		}
 	}
+	if t.Ordered() {
+		piece := object(text("type", "object"), member("properties", object(member("value", object(text("type", "string"))))), jsonschema.Texts("required", "value"))
+		properties = append(properties, member(schema.OrderMember, object(text("type", "array"),
+			text("description", "The names of the elements in document order, one for each item, and the pieces of text between them. Needed only where the order is not the usual one."),
+			member("items", jsonschema.AnyOf(object(text("type", "string")), piece)))))
+	}
 	return object(text("type", "object"), text("description", t.Doc), member("properties", object(properties...)),
 		jsonschema.Texts("required", required...), jsonschema.List("allOf", choices(t, t.Content)...))
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -72,7 +73,8 @@ func (c *copier) fileName(i int) string {
 	return "import" + strconv.Itoa(i) + ".wsdl"
 }
 
-// relink points each import at its copy. One that was not fetched keeps its meaning, as a full URL.
+// relink points each import at its copy. One that was not fetched keeps its meaning, as a full URL,
+// but without the credentials that it may have from base: the copy is made to be committed.
 func (c *copier) relink(root *etree.Element, base string) {
 	for _, e := range root.FindElements(".//*") {
 		for _, attr := range []string{"location", "schemaLocation"} {
@@ -83,8 +85,9 @@ func (c *copier) relink(root *etree.Element, base string) {
 			target, err := xmldoc.Resolve(base, ref)
 			if i := slices.Index(c.urls, target); i >= 0 {
 				e.CreateAttr(attr, c.fileName(i))
-			} else if err == nil {
-				e.CreateAttr(attr, target)
+			} else if u, parseErr := url.Parse(target); err == nil && parseErr == nil {
+				u.User = nil
+				e.CreateAttr(attr, u.String())
 			} else {
 				e.RemoveAttr(attr) // a fetched document may not lead to a file, nor may its copy
 			}

@@ -26,7 +26,8 @@ type Options struct {
 	// Config is the path of the file to write. It must not exist, unless Force is set.
 	Config string
 	Force  bool
-	// WSDL is a file or a URL. What it fetches is saved beside the config.
+	// WSDL is a file or a URL. One at a URL is saved beside the config, with the imports that could be
+	// fetched. A file stays where it is, and nothing that it imports is saved.
 	WSDL string
 	Port string
 	// URLs are the endpoints, the preferred one first. None means the WSDL's address.

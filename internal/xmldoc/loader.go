@@ -30,11 +30,12 @@ const (
 // Fetcher returns the document at a URL, as it was sent, and the charset that it was labelled with.
 type Fetcher func(ctx context.Context, url string) (data []byte, charset string, err error)
 
-// Loader loads each document once.
+// Loader loads each document once, even one that fails.
 type Loader struct {
 	ctx    context.Context
 	fetch  Fetcher
 	loaded map[string]*etree.Element
+	failed map[string]error
 	// MaxDepth bounds a chain of imports. Zero means 64.
 	MaxDepth int
 	depths   map[string]int
@@ -42,7 +43,7 @@ type Loader struct {
 
 // NewLoader returns a loader that gets URLs through fetch.
 func NewLoader(ctx context.Context, fetch Fetcher) *Loader {
-	return &Loader{ctx: ctx, fetch: fetch, loaded: map[string]*etree.Element{}, depths: map[string]int{}}
+	return &Loader{ctx: ctx, fetch: fetch, loaded: map[string]*etree.Element{}, failed: map[string]error{}, depths: map[string]int{}}
 }
 
 // IsURL reports whether a location is fetched over HTTP. Any other is a file's path.
@@ -119,7 +120,9 @@ func (l *Loader) Load(location string) (*etree.Element, error) {
 	}
 	if root := l.loaded[key]; root != nil {
 		return root, nil
-	} else if len(l.loaded) >= maxDocuments {
+	} else if err := l.failed[key]; err != nil {
+		return nil, err
+	} else if len(l.loaded)+len(l.failed) >= maxDocuments {
 		return nil, fmt.Errorf("%s: the imports lead to more than %d documents", Show(location), maxDocuments)
 	}
 	var data []byte
@@ -135,7 +138,8 @@ func (l *Loader) Load(location string) (*etree.Element, error) {
 		root, err = Parse(data, charset)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", Show(location), err)
+		l.failed[key] = fmt.Errorf("%s: %w", Show(location), err)
+		return nil, l.failed[key]
 	}
 	l.loaded[key] = root
 	return root, nil

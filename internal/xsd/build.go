@@ -245,6 +245,9 @@ func restrict(t, base *schema.Type, n node) {
 		bound, _ := base.Parse(value)
 		switch c.Tag {
 		case "enumeration":
+			if base.BuiltinName() == "QName" {
+				value = c.expanded(value)
+			}
 			f.Enumeration = append(f.Enumeration, value)
 		case "pattern":
 			f.Patterns = append(f.Patterns, value)

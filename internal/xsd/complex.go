@@ -17,18 +17,35 @@ const (
 	textName = "value"
 	// maxNesting stops groups that contain themselves.
 	maxNesting = 64
+	// maxPieces stops groups that each use the next several times, and so grow exponentially.
+	maxPieces = 50_000
 )
 
-var errNesting = errors.New("a group contains itself")
+var (
+	errNesting = errors.New("a group contains itself")
+	errPieces  = errors.New("a type's groups expand to more than " + strconv.Itoa(maxPieces) + " declarations")
+)
 
 // record fills one complex type.
 type record struct {
 	*Set
-	t *schema.Type
+	t          *schema.Type
+	pieces     *int // how many declarations have been read for it
+	prohibited map[xml.Name]bool
+}
+
+// descend accounts for one more declaration, at a depth of groups.
+func (r record) descend(depth int) error {
+	if *r.pieces++; depth > maxNesting {
+		return errNesting
+	} else if *r.pieces > maxPieces {
+		return errPieces
+	}
+	return nil
 }
 
 func (s *Set) fillComplex(t *schema.Type, n node) error {
-	r := record{s, t}
+	r := record{s, t, new(int), map[xml.Name]bool{}}
 	body, mixed := n, n.is("mixed")
 	var inherited *schema.Particle
 	if content := cmp.Or(n.child("simpleContent").Element, n.child("complexContent").Element); content != nil {
@@ -56,6 +73,7 @@ func (s *Set) fillComplex(t *schema.Type, n node) error {
 	if err := r.attributes(body, 0); err != nil {
 		return err
 	}
+	r.prohibit(own)
 	if mixed && r.text() < 0 {
 		r.add(schema.Field{Name: textName, Place: schema.InText, Type: schema.Builtin("string"), Optional: true})
 	}
@@ -134,16 +152,22 @@ func (r record) array(base *schema.Type, body node) error {
 		n := node{e, body.doc}
 		if ref, ranks, ok := strings.Cut(e.SelectAttrValue("arrayType", ""), "["); ok {
 			item, err := r.typeNamed(n, strings.TrimSpace(ref))
+			if err != nil {
+				return err
+			} else if strings.Contains(ranks, ",") {
+				return errors.New("the array " + r.t.Name.Local + " has more than one dimension")
+			}
 			for range strings.Count(ranks, "[") {
 				item = &schema.Type{Kind: schema.List, Item: arrayItem(item)}
 			}
 			r.t.Item = arrayItem(item)
-			return err
+			return nil
 		} else if e.Tag == "element" && n.attr("type") != "" {
 			item, err := r.typeNamed(n, n.attr("type"))
-			if r.t.Item = arrayItem(item); err != nil {
+			if err != nil {
 				return err
 			}
+			r.t.Item = arrayItem(item)
 		}
 	}
 	return nil
@@ -164,8 +188,8 @@ func occurs(n node) *schema.Particle {
 // particle reads a piece of a content model. It returns nil for anything else, and for what cannot occur.
 func (r record) particle(n node, depth int) (*schema.Particle, error) {
 	p := occurs(n)
-	if depth > maxNesting {
-		return nil, errNesting
+	if err := r.descend(depth); err != nil {
+		return nil, err
 	} else if p.Max == 0 {
 		return nil, nil
 	}
@@ -277,6 +301,21 @@ func constrain(f *schema.Field, n node) {
 	}
 }
 
+// expandDefault resolves the prefix of a QName's default, which means nothing outside the schema.
+func expandDefault(f *schema.Field, n node) {
+	if f.Default.Kind() != schema.Absent && f.Type.BuiltinName() == "QName" {
+		f.Default = schema.StringValue(n.expanded(f.Default.Text()))
+	}
+}
+
+// expanded spells a QName in n as values spell it.
+func (n node) expanded(text string) string {
+	if name := n.name(text); name.Space != "" {
+		return "{" + name.Space + "}" + name.Local
+	}
+	return text
+}
+
 func (s *Set) elementField(n node, global bool) (schema.Field, error) {
 	f := declared(n, n.doc.qualifiedElements)
 	if global {
@@ -293,60 +332,8 @@ func (s *Set) elementField(n node, global bool) (schema.Field, error) {
 		}
 	}
 	f.Type = cmp.Or(t, s.anyType)
+	expandDefault(&f, n)
 	return f, err
-}
-
-func (r record) attributes(body node, depth int) error {
-	if depth > maxNesting {
-		return errNesting
-	}
-	for _, n := range body.children() {
-		var err error
-		switch ref := n.attr("ref"); {
-		case ref != "" && n.name(ref).Space == Encoding:
-		case n.Tag == "anyAttribute":
-			r.t.AnyAttribute = true
-		case n.Tag == "attribute":
-			err = r.attribute(n)
-		case n.Tag == "attributeGroup":
-			if n, err = r.lookup(n.Tag, n, ref); err == nil {
-				err = r.attributes(n, depth+1)
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r record) attribute(use node) error {
-	decl, f := use, declared(use, use.doc.qualifiedAttributes)
-	if ref := use.attr("ref"); ref != "" {
-		var err error
-		if decl, err = r.lookup("attribute", use, ref); err != nil {
-			return err
-		}
-		f = declared(decl, true)
-		constrain(&f, use)
-	}
-	t, err := r.typeOf(decl, "type")
-	if err != nil {
-		return err
-	} else if !xmlscan.IsName(f.Name) {
-		return errors.New("an attribute has the invalid name " + strconv.Quote(f.Name))
-	} else if t == nil || t.Kind == schema.Any {
-		t = schema.Builtin("anySimpleType")
-	}
-	f.Type, f.Place, f.Optional = t, schema.InAttribute, use.attr("use") != "required"
-	i := r.add(f)
-	if use.attr("use") == "prohibited" && i == len(r.t.Fields)-1 {
-		r.t.Fields = r.t.Fields[:i] // an inherited one stays, since particles refer to fields by index
-		return nil
-	}
-	f.Name = r.t.Fields[i].Name
-	r.t.Fields[i] = f
-	return nil
 }
 
 // model sets the content model, and with it which elements are optional or repeat. An extension's model

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/beevik/etree"
 
@@ -166,7 +167,8 @@ func (w *Writer) global(from *output, f *schema.Field) string {
 // declaration completes an element or attribute that has its name.
 func (w *Writer) declaration(o *output, e *etree.Element, f *schema.Field, owner string) {
 	local := f.XMLName().Local
-	e.CreateAttr("type", w.refer(o, w.name(f.Type, xml.Name{Space: o.space, Local: owner + strings.ToUpper(local[:1]) + local[1:]})))
+	_, first := utf8.DecodeRuneInString(local)
+	e.CreateAttr("type", w.refer(o, w.name(f.Type, xml.Name{Space: o.space, Local: owner + strings.ToUpper(local[:first]) + local[first:]})))
 	if f.Nillable && f.Place != schema.InAttribute {
 		e.CreateAttr("nillable", "true")
 	}

@@ -109,8 +109,24 @@ func (w *Writer) complexType(o *output, e *etree.Element, t *schema.Type, name s
 			w.attribute(o, body, f, name)
 		}
 	}
+	if t.Base != nil && !t.Extends {
+		w.prohibited(o, body, t)
+	}
 	if open {
 		add(body, "anyAttribute", "processContents", "lax")
+	}
+}
+
+// prohibited names the attributes of its base that a restriction lacks, since it would inherit them otherwise.
+func (w *Writer) prohibited(o *output, body *etree.Element, t *schema.Type) {
+	for _, f := range t.Base.Fields {
+		kept := func(g schema.Field) bool { return g.Place == f.Place && g.XML == f.XML }
+		if f.Place == schema.InAttribute && f.XML.Space != xmlscan.XML && !slices.ContainsFunc(t.Fields, kept) {
+			f.Default, f.Fixed = schema.Value{}, false
+			w.attribute(o, body, &f, t.Name.Local)
+			written := body.ChildElements()
+			written[len(written)-1].CreateAttr("use", "prohibited")
+		}
 	}
 }
 
