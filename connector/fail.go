@@ -24,7 +24,7 @@ type Failure struct {
 }
 
 // compile returns what makes the failure's exception. That has no Service or Operation.
-func (f *Failure) compile(sc Scope) (func(*Env) (*service.Exception, error), error) {
+func (f *Failure) compile(sc Scope) (func(*Env) *service.Exception, error) {
 	text := &schema.Field{Name: "reason", Type: schema.Builtin("string"), Optional: true}
 	reason, detail := f.Reason, f.Detail
 	if reason == nil {
@@ -36,16 +36,17 @@ func (f *Failure) compile(sc Scope) (func(*Env) (*service.Exception, error), err
 	why, reasonErr := compile(reason, sc, text)
 	more, detailErr := detail.Compile(sc, nil)
 	class, _, _ := strings.Cut(f.Code, ".")
-	return func(env *Env) (*service.Exception, error) {
+	return func(env *Env) *service.Exception {
 		e := &service.Exception{Kind: service.Fault, Outcome: service.Failed, Cause: f.Code,
 			Fault: &service.FaultInfo{Code: f.Code, Sender: f.Sender || class == "Client" || class == "Sender"}}
-		// The failure is certain by now, so a reason that cannot be had does not replace it with another.
+		// The failure is certain by now, so a reason or detail that cannot be had does not replace it with another.
 		if v, err := why.Eval(env); err == nil && v.Text() != "" {
 			e.Cause = v.Text()
 		}
-		var err error
-		e.Fault.Detail, err = more.Eval(env)
-		return e, locate.Under(err, "detail")
+		if v, err := more.Eval(env); err == nil {
+			e.Fault.Detail = v
+		}
+		return e
 	}, errors.Join(locate.Under(reasonErr, "reason"), locate.Under(detailErr, "detail"))
 }
 
@@ -57,10 +58,7 @@ func failPlan() *plan {
 func (s *bound) compileFailure() error {
 	raise, err := s.Fail.compile(s.scope)
 	s.plan.run = func(_ context.Context, inv invocation) (*service.Message, *service.Exception) {
-		e, err := raise(inv.outer)
-		if err != nil {
-			return nil, s.failed(err)
-		}
+		e := raise(inv.outer)
 		e.Service = s.owner
 		return nil, e
 	}

@@ -32,7 +32,7 @@ func (x Exchange) Compile(e Expression, want schema.Field) (func(input, result s
 }
 
 // CompileFailure returns what makes the failure's exception.
-func (x Exchange) CompileFailure(f Failure) (func(input, result schema.Value) (*service.Exception, error), error) {
+func (x Exchange) CompileFailure(f Failure) (func(input, result schema.Value) *service.Exception, error) {
 	raise, err := f.compile(x.scope())
-	return func(input, result schema.Value) (*service.Exception, error) { return raise(exchangeEnv(input, result)) }, err
+	return func(input, result schema.Value) *service.Exception { return raise(exchangeEnv(input, result)) }, err
 }

@@ -47,7 +47,7 @@ func explain(w io.Writer, d *service.Description, seen map[*service.Description]
 		for _, op := range d.Operations {
 			fmt.Fprintf(w, "%s.%s(%s)\n", d.Name, op.Name, strings.Join(op.Input.FieldNames(), ", "))
 		}
-		fmt.Fprintf(w, "  It is a %s, and passes the caller's inputs on as they are.\n\n", d.Kind)
+		fmt.Fprintf(w, "  This %s service passes the caller's inputs on as they are.\n\n", d.Kind)
 	}
 	seen[d] = true
 	for _, part := range d.Parts {

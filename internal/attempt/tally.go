@@ -143,7 +143,7 @@ func (t *tally) exception(why reason) *service.Exception {
 		why = t.refusal
 	}
 	if t.doubt != nil && e.Outcome != service.Partial && (e.Kind != service.Fault || *t.doubt != service.Idempotent) {
-		if e.Kind == service.Fault {
+		if e.Kind == service.Fault && t.made > 1 {
 			why = ranBefore
 		}
 		e.Outcome, e.Repeat = service.Unknown, *t.doubt

@@ -19,6 +19,7 @@ import (
 	"github.com/sluice/sluice/internal/health"
 	"github.com/sluice/sluice/internal/limits"
 	"github.com/sluice/sluice/internal/locate"
+	"github.com/sluice/sluice/internal/secret"
 	"github.com/sluice/sluice/internal/telemetry"
 	"github.com/sluice/sluice/internal/yamltree"
 	"github.com/sluice/sluice/service"
@@ -85,7 +86,7 @@ func Load(ctx context.Context, path string, previous *Config) (*Config, error) {
 	}
 	b.expose(root.Get("expose"))
 	if report.Failed() {
-		return nil, report.Err()
+		return nil, errors.New(secret.NewHider(secret.Likely(slices.DeleteFunc(c.Secrets, func(s string) bool { return s == missingSecret })...)...).Text(report.Err().Error()))
 	}
 	b.warnOfUnmarked()
 	c.Warnings = report.Warnings()

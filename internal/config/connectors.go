@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/connector"
@@ -14,6 +15,12 @@ import (
 func (b *builder) connector(body *node) connector.Definition {
 	signature := connector.Signature{Name: body.Get("name").String(), Input: b.fields(body.Get("input"), false), Output: b.template(body.Get("output")),
 		Explicit: body.Get("bind").String() == "explicit"}
+	for _, declared := range body.Get("input").All() {
+		name := strings.TrimSuffix(declared.Key, "?")
+		if signature.Explicit && !slices.ContainsFunc(body.Children, func(n *node) bool { return n.Key != "input" && mentions(n, name) }) && name != "condition" {
+			b.report.Warn(declared, "no expression reads "+name+", and with bind: explicit nothing else passes it on")
+		}
+	}
 	if body.Key == "selector" {
 		return b.selector(body, signature)
 	}
@@ -32,6 +39,11 @@ func (b *builder) connector(body *node) connector.Definition {
 		return connector.Sequencer(pipe)
 	}
 	return pipe
+}
+
+// mentions reports whether a text at or under n has the word, or reads the whole request.
+func mentions(n *node, word string) bool {
+	return strings.Contains(n.Text, word) || n.Text == "request" || slices.ContainsFunc(n.Children, func(c *node) bool { return mentions(c, word) })
 }
 
 func (b *builder) selector(body *node, signature connector.Signature) connector.Definition {
@@ -90,6 +102,9 @@ func (b *builder) template(n *node) connector.Expression {
 			list = append(list, b.template(child))
 		}
 		return list
+	}
+	if b.misusesSecret(n) {
+		return unknown{}
 	}
 	e, err := expr.ParseWithin(n.Text, value(b.limits.Get("expressionCost"), parseCount))
 	if err != nil {

@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"net/url"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/sluice/sluice/endpoint"
 	"github.com/sluice/sluice/internal/lastgood"
@@ -17,6 +14,7 @@ import (
 	"github.com/sluice/sluice/internal/openapi"
 	"github.com/sluice/sluice/internal/secret"
 	"github.com/sluice/sluice/internal/xmldoc"
+	"github.com/sluice/sluice/internal/yamltree"
 	"github.com/sluice/sluice/wsdlx"
 )
 
@@ -33,35 +31,35 @@ type loaded[T any] struct {
 	err      error
 }
 
-// resolve resolves a path against the config's folder, and leaves a URL alone.
-func (b *builder) resolve(text string) string {
-	if xmldoc.IsURL(text) || filepath.IsAbs(text) {
-		return text
-	}
-	return filepath.Join(b.dir, filepath.FromSlash(strings.ReplaceAll(text, `\`, "/")))
-}
-
-// location is resolve for something that is about to be read. A file becomes one of those to watch.
-func (b *builder) location(text string) string {
-	location := b.resolve(text)
-	if !xmldoc.IsURL(location) && !slices.ContainsFunc(b.config.Files, func(s Stamp) bool { return s.Path == location }) {
-		b.config.Files = append(b.config.Files, StampOf(location))
-	}
-	return location
-}
-
 // fetcher gets a leaf's contract through that leaf's proxy and TLS. Its credentials go only to the host of
 // its endpoint, which is that of the contract if address is empty.
-func fetcher(location, address string, o endpoint.Options) xmldoc.Fetcher {
+// If any of that is wrong, it fetches nothing: a request might go round the proxy, or lock an account.
+func (b *builder) fetcher(body *node, location, address string, o endpoint.Options) (xmldoc.Fetcher, error) {
 	u, err := url.Parse(cmp.Or(address, location))
 	if err != nil {
 		u = &url.URL{}
 	}
 	access, err := leaf.NewAccess(&url.URL{Host: u.Host}, o)
-	if err != nil { // the leaf reports it
-		return xmldoc.Get(http.DefaultClient)
+	if err == nil && slices.ContainsFunc(accessKeys(), func(k yamltree.Key) bool { return b.report.Refused(body, k.Name) || b.spoilt(body.Get(k.Name)) }) {
+		err = errors.New("nothing is fetched for it until its credentials, tls and proxy are right")
 	}
-	return xmldoc.Get(access.Client(u.Scheme + "://" + u.Host))
+	if err != nil {
+		return func(context.Context, string) ([]byte, string, error) { return nil, "", err }, err
+	}
+	return xmldoc.Get(access.Client(u.Scheme + "://" + u.Host)), nil
+}
+
+// spoilt reports whether there is an error at or under n, or a secret that is missing.
+func (b *builder) spoilt(n *node) bool {
+	if n == nil {
+		return false
+	}
+	for _, match := range secretReference.FindAllStringSubmatch(n.Text, -1) {
+		if b.secrets.v.Get(match[1]).Text() == missingSecret {
+			return true
+		}
+	}
+	return b.report.Faults(n) || slices.ContainsFunc(n.Children, b.spoilt)
 }
 
 var (

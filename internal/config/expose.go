@@ -2,12 +2,13 @@ package config
 
 import (
 	"errors"
+	"net/http"
 	"path"
 
-	"github.com/sluice/sluice/endpoint"
 	"github.com/sluice/sluice/internal/legacy"
 	"github.com/sluice/sluice/internal/locate"
 	"github.com/sluice/sluice/internal/routes"
+	"github.com/sluice/sluice/internal/xmldoc"
 	"github.com/sluice/sluice/internal/yamltree"
 	"github.com/sluice/sluice/service"
 )
@@ -36,7 +37,7 @@ func (b *builder) implement(s service.Service, n *node) service.Service {
 	} else if source == nil {
 		return nil
 	}
-	document, err := b.wsdl(source, fetcher(source.Text, "", endpoint.Options{}))
+	document, err := b.wsdl(source, xmldoc.Get(http.DefaultClient))
 	if b.fail(source, err); err != nil || s == nil {
 		return nil
 	}

@@ -3,9 +3,14 @@ package config
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"net/url"
 	"slices"
+	"strings"
 
+	"github.com/sluice/sluice/internal/faults"
 	"github.com/sluice/sluice/internal/locate"
+	"github.com/sluice/sluice/internal/xmldoc"
 	"github.com/sluice/sluice/rest"
 	"github.com/sluice/sluice/schema"
 	"github.com/sluice/sluice/service"
@@ -29,8 +34,11 @@ func (b *builder) soap(name string, body *node) (service.Service, error) {
 	if n == nil {
 		return nil, nil
 	}
-	var err error
-	if o.WSDL, err = b.wsdl(n, fetcher(n.Text, o.URL, o.Endpoint)); err != nil {
+	get, err := b.fetcher(body, n.Text, o.URL, o.Endpoint)
+	if err != nil && xmldoc.IsURL(n.Text) {
+		return nil, err
+	}
+	if o.WSDL, err = b.wsdl(n, get); err != nil {
 		return nil, locate.Under(err, "wsdl")
 	}
 	return b.leaf(name, body, func(options service.LeafOptions) (service.Service, string, error) {
@@ -77,7 +85,11 @@ func (b *builder) rest(name string, body *node) (service.Service, error) {
 
 // fromOpenAPI fills in a REST leaf's options from the document that n names.
 func (b *builder) fromOpenAPI(n *node, o *rest.Options) error {
-	api, err := b.openAPI(n, fetcher(n.Text, o.URL, o.Endpoint))
+	get, err := b.fetcher(n.Parent, n.Text, o.URL, o.Endpoint)
+	if err != nil && xmldoc.IsURL(n.Text) {
+		return err
+	}
+	api, err := b.openAPI(n, get)
 	if err != nil {
 		return locate.Under(err, "openapi")
 	} else if len(api.Operations) == 0 {
@@ -97,4 +109,49 @@ func (b *builder) fromOpenAPI(n *node, o *rest.Options) error {
 	o.Idempotent = append(slices.DeleteFunc(slices.Clone(o.Idempotent), func(name string) bool { return slices.Contains(api.Once, name) }), idempotent...)
 	o.Once, o.URL, o.Operations = slices.Concat(o.Once, api.Once), cmp.Or(o.URL, api.URL), slices.Clip(api.Operations)
 	return nil
+}
+
+// bareLeaf makes a leaf with the options, before its faults and session, and says where it sends.
+type bareLeaf func(service.LeafOptions) (service.Service, string, error)
+
+// leaf builds a leaf with its faults and its session. Both leave it a leaf.
+func (b *builder) leaf(name string, body *node, bare bareLeaf) (service.Service, error) {
+	for _, key := range []string{"url", "wsdl", "openapi"} {
+		for _, match := range secretReference.FindAllStringSubmatch(body.Get(key).String(), -1) {
+			if b.secrets.t.Field(match[1]) != nil {
+				b.report.Error(body.Get(key), fmt.Errorf("%s is not replaced in %s; send it under auth or headers, or as an input under with", match[0], key))
+			}
+		}
+	}
+	options := leafOptions(body)
+	s, address, err := bare(options)
+	if s == nil || err != nil {
+		return nil, err
+	}
+	b.carryOver(s.Describe(), address, options, body)
+	// A login may be an operation that only leaves out.
+	whole, n := s, body.Get("session")
+	if n != nil && len(options.Only) > 0 {
+		options.Only = nil
+		if whole, _, err = bare(options); err != nil {
+			return nil, err
+		}
+	}
+	written := b.rules(body.Get("faults"))
+	rules, err := faults.Compile(written, whole.Describe().Operations)
+	for i, rule := range body.Get("faults").All() {
+		for _, doubt := range rules.Doubts(written, i, s.Describe().Operations) {
+			b.report.Warn(cmp.Or(rule.Get("when"), rule), doubt)
+		}
+	}
+	if s, whole = rules.Around(s), rules.Around(whole); n != nil && err == nil {
+		home, _ := url.Parse(strings.TrimSpace(address))
+		s, err = b.session(name, n, s, whole, home)
+	}
+	if s == nil || err != nil {
+		return nil, err
+	}
+	b.sources[s.Describe()] = body
+	b.healthCheck(s, address, body)
+	return s, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/internal/auth"
 	"github.com/sluice/sluice/internal/leaf"
 	"github.com/sluice/sluice/internal/limits"
+	"github.com/sluice/sluice/internal/secret"
 	"github.com/sluice/sluice/internal/suggest"
 	"github.com/sluice/sluice/internal/telemetry"
 	"github.com/sluice/sluice/internal/yamltree"
@@ -117,7 +118,7 @@ func (b *builder) callers(n *node) {
 		if i := slices.IndexFunc(a.Tokens, func(o auth.Token) bool { return o.Secret == t.Secret }); i >= 0 && t.Secret != "" && t.Secret != missingSecret {
 			b.report.Error(entry, fmt.Errorf("%s has the same token as %s, so a bearer could be either", t.Name, a.Tokens[i].Name))
 		}
-		a.Tokens, b.config.Secrets = append(a.Tokens, t), append(b.config.Secrets, leaf.Telling([]string{t.Secret})...)
+		a.Tokens, b.config.Secrets = append(a.Tokens, t), append(b.config.Secrets, secret.Likely(t.Secret)...)
 	}
 	for _, entry := range n.Get("certificates").All() {
 		if a.Certificates = append(a.Certificates, readCaller(entry)); b.config.TLS == nil || b.config.TLS.ClientCAs == nil {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/connector"
+	"github.com/sluice/sluice/internal/secret"
 	"github.com/sluice/sluice/internal/suggest"
 	"github.com/sluice/sluice/internal/yamltree"
 	"github.com/sluice/sluice/schema"
@@ -73,6 +74,20 @@ func (b *builder) substitute(n *node, text string, spell func(string) string) st
 		}
 		return spell(b.secrets.v.Get(name).Text())
 	})
+}
+
+// misusesSecret reports an expression that has a secret's value in its text, where an error would quote
+// it. It also warns of a secret's name in quotes.
+func (b *builder) misusesSecret(n *node) bool {
+	for name, v := range b.secrets.v.Members() {
+		if len(secret.Likely(v.Text())) > 0 && v.Text() != missingSecret && (n.Text == v.Text() || strings.Contains(n.Text, "'"+v.Text()+"'")) {
+			b.report.Error(n, fmt.Errorf("this is the value of a secret; write secrets.%s", name))
+			return true
+		} else if strings.Contains(n.Text, "'secrets."+name+"'") {
+			b.report.Warn(n, "in quotes, secrets."+name+" is that text and not the secret")
+		}
+	}
+	return false
 }
 
 // withSecrets is an expression that also sees secrets.

@@ -33,7 +33,7 @@ type rule struct {
 	*Rule
 	number  int
 	matches func(input, result schema.Value) (schema.Value, error)
-	raise   func(input, result schema.Value) (*service.Exception, error)
+	raise   func(input, result schema.Value) *service.Exception
 }
 
 // Set holds the compiled rules of each operation, in order.
@@ -141,14 +141,11 @@ func (r rule) judge(input, result schema.Value) *service.Exception {
 	if err == nil && matched.Text() == "false" {
 		return nil
 	}
-	var e *service.Exception
-	if err == nil {
-		e, err = r.raise(input, result)
-	}
 	if err != nil { // the service has answered, and what it said is not known
 		return &service.Exception{Kind: service.Fault, Outcome: service.Unknown, Cause: fmt.Sprintf("rule %d of faults: %v", r.number, err),
 			Fault: &service.FaultInfo{Code: service.CodeExpression}}
 	}
+	e := r.raise(input, result)
 	if r.Code == "" && e.Cause == e.Fault.Code {
 		e.Cause = fmt.Sprintf("the reply reports an error, by rule %d of faults", r.number)
 	}

@@ -78,9 +78,7 @@ func (a *Access) readHeaders(o endpoint.Options) error {
 	for _, name := range slices.Sorted(maps.Keys(o.Headers)) {
 		errs = append(errs, locate.Under(CheckHeader(name, o.Headers[name]), "headers", name))
 		a.header = transport.Set(a.header, transport.Field{Name: name, Value: o.Headers[name]})
-		if sensitive(name) {
-			a.secrets = append(a.secrets, Telling([]string{Credential(o.Headers[name])})...)
-		}
+		a.secrets = append(a.secrets, secret.InHeader(name, o.Headers[name])...)
 	}
 	for i, name := range o.Forward {
 		err := CheckHeader(name, "")
@@ -90,20 +88,6 @@ func (a *Access) readHeaders(o endpoint.Options) error {
 		a.forward, errs = append(a.forward, http.CanonicalHeaderKey(name)), append(errs, locate.Under(err, "forward", strconv.Itoa(i)))
 	}
 	return errors.Join(errs...)
-}
-
-// sensitive guesses from its name whether a header holds a credential.
-func sensitive(name string) bool {
-	name = strings.ToLower(name)
-	return slices.ContainsFunc([]string{"auth", "cookie", "key", "token", "secret", "password"}, func(word string) bool { return strings.Contains(name, word) })
-}
-
-// Credential returns the secret in a header's value, without a scheme such as Bearer before it.
-func Credential(value string) string {
-	if scheme, rest, found := strings.Cut(value, " "); found && httpguts.ValidHeaderFieldName(scheme) {
-		return rest
-	}
-	return value
 }
 
 func (a *Access) sets(name string) bool {
@@ -177,11 +161,17 @@ func (v *visitor) RoundTrip(r *http.Request) (*http.Response, error) {
 			r.Header.Set(authorization, "Bearer "+token.Value)
 		}
 	}
-	next := &http.Transport{TLSClientConfig: v.transport.TLS.Clone(), Proxy: http.ProxyURL(v.transport.Proxy), DisableKeepAlives: true}
-	if next.TLSClientConfig != nil && r.URL.Hostname() != v.hostname {
-		next.TLSClientConfig.ServerName = ""
+	route := v.route(r.URL)
+	return (&http.Transport{TLSClientConfig: route.TLS, Proxy: http.ProxyURL(route.Proxy), DisableKeepAlives: true}).RoundTrip(r)
+}
+
+// route returns how to reach the host of u.
+func (a *Access) route(u *url.URL) transport.Options {
+	o := transport.Options{TLS: a.transport.TLS.Clone(), Proxy: a.transport.Proxy}
+	if o.TLS != nil && u.Hostname() != a.hostname {
+		o.TLS.ServerName = ""
 	}
-	return next.RoundTrip(r)
+	return o
 }
 
 func (a *Access) bearer(ctx context.Context) (*lease.Lease[string], *service.Exception) {

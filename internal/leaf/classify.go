@@ -15,6 +15,9 @@ import (
 	"github.com/sluice/sluice/service"
 )
 
+// maxDetail bounds the part of a body that becomes a fault's detail, all of which is searched for secrets.
+const maxDetail = 64 << 10
+
 // lost classifies a failure to get a complete reply.
 func lost(ctx context.Context, failure *transport.Error) *service.Exception {
 	e := &service.Exception{Kind: service.Unavailability, Outcome: service.NotExecuted, Cause: failure.Cause}
@@ -60,6 +63,9 @@ func ByStatus(op *service.Operation, resp *transport.Response) *service.Exceptio
 		e.Kind, e.Outcome = service.Fault, service.Failed
 		e.Fault = &service.FaultInfo{Code: strconv.Itoa(status), Sender: true}
 		text := resp.Text()
+		if len(text) > maxDetail {
+			text = strings.ToValidUTF8(text[:maxDetail], "") + "..."
+		}
 		if v, err := schema.ParseJSON(text); err == nil && resp.ContentType().IsJSON() {
 			e.Fault.Detail = v
 		} else if text != "" {

@@ -78,7 +78,7 @@ func (e *Endpoint) clientFor(u *url.URL) *transport.Client {
 		if old != nil && old.origin == origin {
 			return old.Client
 		}
-		if e.other.CompareAndSwap(old, &otherHost{transport.New(u, e.access.transport), origin}) && old != nil {
+		if e.other.CompareAndSwap(old, &otherHost{transport.New(u, e.access.route(u)), origin}) && old != nil {
 			old.Close()
 		}
 	}
@@ -100,12 +100,15 @@ func (e *Endpoint) Exchange(ctx context.Context, call service.Call, p Protocol) 
 	}
 	x := exchange{Endpoint: e, protocol: p, call: call, op: op, frame: run.Of(e.description.Name, call), visit: visitOf(ctx)}
 	out, exception := x.authorized(ctx)
+	// A reply that is a success here may yet become a fault's reason, by a rule or a step above.
+	if len(x.sent)+len(e.secrets) > 0 {
+		x.frame.Conceal(append(x.sent, e.secrets...)...)
+	}
 	if exception == nil {
 		return out, nil
 	}
 	if exception.Service == "" {
 		exception.Service, exception.Operation = e.description.Name, op.Name
 	}
-	x.frame.Conceal(append(x.sent, e.secrets...)...)
 	return nil, x.frame.Hide(exception)
 }

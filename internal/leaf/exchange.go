@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/internal/hop"
 	"github.com/sluice/sluice/internal/run"
+	"github.com/sluice/sluice/internal/secret"
 	"github.com/sluice/sluice/internal/transport"
 	"github.com/sluice/sluice/service"
 )
@@ -56,7 +57,7 @@ func (x *exchange) send(ctx context.Context, token string) (*service.Message, *s
 	}
 	req.MaxReply = x.frame.Limits.Reply
 	x.addHeaders(ctx, req, token)
-	x.sent = append(x.sent, Telling(x.visit.dress(req, u))...)
+	x.sent = append(x.sent, secret.Likely(x.visit.dress(req, u)...)...)
 	resp, failure := x.clientFor(u).Do(ctx, req)
 	x.visit.remember(req, u, resp)
 
@@ -112,9 +113,7 @@ func (x *exchange) addHeaders(ctx context.Context, req *transport.Request, token
 			} else {
 				req.Header = append(req.Header, f)
 			}
-			if sensitive(name) {
-				x.sent = append(x.sent, Telling([]string{Credential(value)})...)
-			}
+			x.sent = append(x.sent, secret.InHeader(name, value)...)
 		}
 	}
 	for _, f := range x.access.header {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/internal/transport"
@@ -61,10 +60,4 @@ func (v Visit) remember(req *transport.Request, u *url.URL, resp *transport.Resp
 func target(u *url.URL, req *transport.Request) *url.URL {
 	path, _, _ := strings.Cut(req.Target, "?")
 	return &url.URL{Scheme: u.Scheme, Host: u.Host, Path: path}
-}
-
-// Telling keeps the values of a session that are long enough to be credentials. To hide the short ones,
-// such as "true" or "en", would only garble messages.
-func Telling(values []string) []string {
-	return slices.DeleteFunc(values, func(v string) bool { return len(v) < 6 })
 }

@@ -3,6 +3,7 @@ package lease
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -61,6 +62,11 @@ func (h *Holder[T]) Get(ctx context.Context, what string, acquire Acquire[T]) (*
 
 func (l *Lease[T]) fill(acquire Acquire[T]) {
 	defer close(l.done)
+	defer func() {
+		if cause := recover(); cause != nil { // here it would end the process, not just the request
+			l.failure = &service.Exception{Cause: "an internal error", Err: fmt.Errorf("panic: %v", cause)}
+		}
+	}()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	began := time.Now()

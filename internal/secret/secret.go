@@ -130,6 +130,9 @@ func (h Hider) Exception(e *service.Exception) *service.Exception {
 	if e.Fault != nil {
 		c.Fault = new(*e.Fault)
 		c.Fault.Code, c.Fault.Detail = h.Text(e.Fault.Code), h.value(e.Fault.Detail)
+		if c.Fault.Code != e.Fault.Code { // it still answers to its code, which callers are not shown
+			c.Fault.Names = append(slices.Clip(e.Fault.Names), e.Fault.Code)
+		}
 		if wire, ok := e.Fault.Wire.(Wire); ok {
 			c.Fault.Wire = wire.Without(h)
 		}

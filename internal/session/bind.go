@@ -59,7 +59,7 @@ func Around(inner service.Service, o Options) (service.Service, error) {
 	d := *inner.Describe()
 	s := &session{Options: o, inner: inner, description: &d, login: run.NewTarget(o.Login, logins[0]), feeds: map[string][]feed{}}
 	b := binder{scope: connector.Exchange{Input: schema.NewRecord(), Result: logins[0].Output}, used: map[[2]string]bool{}}
-	d.Operations, d.Invoke = nil, nil
+	d.Operations, d.Invoke, d.Explain = nil, nil, s.explain
 	for _, op := range inner.Describe().Operations {
 		if op.Name != o.Hide || len(inner.Describe().Operations) == 1 {
 			s.feeds[op.Name] = b.feeds(o.With, op)
@@ -77,6 +77,27 @@ func Around(inner service.Service, o Options) (service.Service, error) {
 		errs = append(errs, locate.Under(err, "url"))
 	}
 	return s, errors.Join(append(errs, locate.Under(b.finish(o.With), "with"))...)
+}
+
+// explain says what the session adds to the caller's inputs, and how it logs in.
+func (s *session) explain() string {
+	var b strings.Builder
+	for _, op := range s.description.Operations {
+		fmt.Fprintf(&b, "%s.%s(%s)\n", s.description.Name, op.Name, strings.Join(op.Input.FieldNames(), ", "))
+		for _, f := range s.feeds[op.Name] {
+			fmt.Fprintf(&b, "  %s <- the session\n", strings.TrimPrefix(f.header+"."+f.name, "."))
+		}
+		for _, h := range s.Headers {
+			fmt.Fprintf(&b, "  HTTP header %s <- the session\n", h.Name)
+		}
+		if s.URL != nil {
+			b.WriteString("  its URL <- the session\n")
+		}
+	}
+	if login := s.login.Description; login.Explain != nil {
+		b.WriteString("The session logs in with " + login.Explain())
+	}
+	return b.String()
 }
 
 // binder compiles With for one operation after another.

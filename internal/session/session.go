@@ -18,6 +18,7 @@ import (
 	"github.com/sluice/sluice/internal/leaf"
 	"github.com/sluice/sluice/internal/lease"
 	"github.com/sluice/sluice/internal/run"
+	"github.com/sluice/sluice/internal/secret"
 	"github.com/sluice/sluice/internal/transport"
 	"github.com/sluice/sluice/schema"
 	"github.com/sluice/sluice/service"
@@ -137,7 +138,7 @@ func (s *session) logIn(ctx context.Context, frame *run.Frame) (st state, e *ser
 	if err := s.visit(&st); err != nil {
 		return st, frame.Hide(unusable(err))
 	}
-	st.secrets = leaf.Telling(st.secrets)
+	st.secrets = secret.Likely(st.secrets...)
 	return st, nil
 }
 
@@ -165,7 +166,8 @@ func (s *session) visit(st *state) error {
 			return fmt.Errorf("headers.%s: %w", name, err)
 		}
 		st.visit.Header = append(st.visit.Header, transport.Field{Name: name, Value: v.Text()})
-		st.secrets = append(st.secrets, leaf.Credential(v.Text()))
+		st.secrets = append(st.secrets, secret.WithoutScheme(v.Text()))
+		st.secrets = append(st.secrets, secret.InHeader(name, v.Text())...)
 	}
 	if s.url == nil {
 		return nil
@@ -190,7 +192,8 @@ func (s *session) visit(st *state) error {
 
 func allows(pattern string, u *url.URL) bool {
 	return slices.ContainsFunc([]string{u.Hostname(), u.Host}, func(host string) bool {
+		// A glob is for names. An IPv6 address has a zone that may end like any of them.
 		matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(host))
-		return matched || pattern == host
+		return matched && !strings.Contains(u.Hostname(), ":") || pattern == host
 	})
 }

@@ -55,6 +55,11 @@ func (r *Report) dropped(n *Node) {
 // Refused reports whether a map had the key, but lost it to an error that is already reported.
 func (r *Report) Refused(n *Node, key string) bool { return slices.Contains(r.refused[n], key) }
 
+// Faults reports whether there is an error about the node, or about a child that it has lost.
+func (r *Report) Faults(n *Node) bool {
+	return len(r.refused[n]) > 0 || slices.ContainsFunc(r.errors, func(f finding) bool { return f.node == n })
+}
+
 // Failed reports whether there is an error.
 func (r *Report) Failed() bool { return len(r.errors) > 0 }
 
