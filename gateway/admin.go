@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"errors"
 	"io"
 	"net/http"
 
@@ -34,7 +35,9 @@ func (g *Gateway) admin(protect bool) http.Handler {
 
 func (g *Gateway) adminsOnly(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch caller, _ := g.current.Load().config.Auth.Request(r); {
+		switch caller, err := g.current.Load().config.Auth.Request(r, &g.issuer); {
+		case errors.Is(err, auth.ErrNoIssuer):
+			http.Error(w, auth.ErrNoIssuer.Error(), http.StatusServiceUnavailable)
 		case caller == nil:
 			challenge(w)
 			http.Error(w, "this needs the credentials of a caller with the role "+auth.AdminRole, http.StatusUnauthorized)

@@ -27,12 +27,12 @@ func challenge(w http.ResponseWriter) {
 
 // identify reads the request's HTTP credentials. Wrong ones matter only where a role is needed: at an
 // open service they may be meant for the service behind.
-func (x *exchange) identify() { x.caller, x.unproven = x.config.Auth.Request(x.r) }
+func (x *exchange) identify() { x.caller, x.unproven = x.config.Auth.Request(x.r, &x.issuer) }
 
 // identifyByToken reads a UsernameToken, and returns the envelope without it if it is meant for the gateway.
 func (x *exchange) identifyByToken(s *routes.Service, env *envelope.Envelope) (*envelope.Envelope, error) {
 	caller, ours, err := x.config.Auth.UsernameToken(env.Headers, &x.nonces)
-	if x.caller == nil {
+	if x.caller == nil || x.caller.Unlisted && caller != nil {
 		x.caller, x.unproven = caller, cmp.Or(err, x.unproven)
 	}
 	if !ours || s.ForwardSecurity {

@@ -60,6 +60,7 @@ type Gateway struct {
 	tracer   *telemetry.Tracer // nil for none
 	flush    func(context.Context) error
 	rates    auth.Limiter
+	issuer   auth.Issuer
 	nonces   auth.Nonces
 	buffered atomic.Int64
 	serving  atomic.Bool
@@ -87,7 +88,7 @@ func Load(ctx context.Context, path string, o Options) (*Gateway, error) {
 	}
 	flush := func(context.Context) error { return nil }
 	if o.TracerProvider == nil {
-		provider, err := telemetry.NewProvider(ctx, c.Tracing)
+		provider, err := telemetry.NewProvider(ctx, c.Tracing, cmp.Or(o.Logger, slog.Default()))
 		if err != nil {
 			return nil, err
 		} else if provider != nil {

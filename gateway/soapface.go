@@ -36,7 +36,7 @@ func (g *generation) serveSOAP(w http.ResponseWriter, r *http.Request, s *routes
 	// Only a caller that may prove its name inside the envelope gets to send one before it is admitted.
 	x.identify()
 	tokens := len(x.config.Auth.Tokens) > 0
-	early := x.caller != nil || !tokens
+	early := x.caller != nil && !x.caller.Unlisted || !tokens
 	if early && !x.admit(s) {
 		return
 	}

@@ -23,6 +23,8 @@ type Caller struct {
 	Roles []string
 	// Rate, unless zero, holds for it in place of the gateway's.
 	Rate Rate
+	// Unlisted marks a certificate that the config does not name. Any other proof counts before it.
+	Unlisted bool
 }
 
 // HasAny reports whether the caller has one of the roles. "*" stands for any caller.
@@ -45,20 +47,20 @@ type Authenticator struct {
 }
 
 // Request returns the caller that a request's HTTP credentials prove, or nil if it has none.
-func (a *Authenticator) Request(r *http.Request) (*Caller, error) {
-	caller, err := a.header(r)
+func (a *Authenticator) Request(r *http.Request, issuer *Issuer) (*Caller, error) {
+	caller, err := a.header(r, issuer)
 	if caller == nil && r.TLS != nil && len(r.TLS.VerifiedChains) > 0 {
 		name := r.TLS.VerifiedChains[0][0].Subject.CommonName
 		if i := slices.IndexFunc(a.Certificates, func(c Caller) bool { return c.Name == name }); i >= 0 {
 			return &a.Certificates[i], nil
 		} else if err == nil {
-			return &Caller{Name: "certificate " + name}, nil
+			return &Caller{Name: "certificate " + name, Unlisted: true}, nil
 		}
 	}
 	return caller, err
 }
 
-func (a *Authenticator) header(r *http.Request) (*Caller, error) {
+func (a *Authenticator) header(r *http.Request, issuer *Issuer) (*Caller, error) {
 	header := r.Header.Get("Authorization")
 	if header == "" {
 		return nil, nil
@@ -71,7 +73,7 @@ func (a *Authenticator) header(r *http.Request) (*Caller, error) {
 	}
 	caller, err := a.find(func(t *Token) bool { return equal(t.Secret, token) })
 	if err != nil && a.OIDC != nil && strings.Count(token, ".") == 2 {
-		return a.OIDC.verify(r.Context(), token)
+		return a.OIDC.verify(r.Context(), token, issuer)
 	}
 	return caller, err
 }

@@ -2,17 +2,14 @@ package auth
 
 import (
 	"context"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
-	"net/http"
 	"strings"
-	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
 
-	"github.com/sluice/sluice/internal/lease"
 	"github.com/sluice/sluice/schema"
-	"github.com/sluice/sluice/service"
 )
 
 // ErrNoIssuer means that a token cannot be judged now, because its issuer does not answer.
@@ -23,29 +20,37 @@ type OIDC struct {
 	Issuer, Audience string
 	// RolesClaim names the claim with the roles, with dots for nesting.
 	RolesClaim string
-	Client     *http.Client
-
-	verifier lease.Holder[*oidc.IDTokenVerifier]
+	// CA, unless nil, replaces the system's authorities.
+	CA *x509.CertPool
 }
 
-func (o *OIDC) verify(ctx context.Context, raw string) (*Caller, error) {
-	verifier, e := o.verifier.Get(ctx, "discovery", func(ctx context.Context) (*oidc.IDTokenVerifier, time.Duration, *service.Exception) {
-		provider, err := oidc.NewProvider(oidc.ClientContext(ctx, o.Client), o.Issuer)
-		if err != nil {
-			return nil, 0, &service.Exception{Err: err}
-		}
-		return provider.Verifier(&oidc.Config{ClientID: o.Audience}), 0, nil
-	})
-	if e != nil {
-		return nil, errors.Join(ErrNoIssuer, e.Err)
+// signature is the key set for one token. It keeps its error, of which the verifier keeps only the text.
+type signature struct {
+	issuer *issuer
+	err    error
+}
+
+func (s *signature) VerifySignature(ctx context.Context, token string) (payload []byte, err error) {
+	payload, s.err = s.issuer.verify(ctx, token)
+	return payload, s.err
+}
+
+func (o *OIDC) verify(ctx context.Context, raw string, known *Issuer) (*Caller, error) {
+	signed := &signature{issuer: known.of(o)}
+	token, err := oidc.NewVerifier(o.Issuer, signed, &oidc.Config{ClientID: o.Audience, SupportedSigningAlgs: []string{
+		oidc.RS256, oidc.RS384, oidc.RS512, oidc.PS256, oidc.PS384, oidc.PS512, oidc.ES256, oidc.ES384, oidc.ES512, oidc.EdDSA}}).Verify(ctx, raw)
+	if errors.Is(signed.err, ErrNoIssuer) {
+		return nil, signed.err
 	}
-	token, err := verifier.Value.Verify(ctx, raw)
 	if _, expired := errors.AsType[*oidc.TokenExpiredError](err); expired {
 		return nil, errors.New("the token has expired")
 	}
 	var claims json.RawMessage
 	if err != nil || token.Claims(&claims) != nil {
 		return nil, ErrRefused
+	}
+	if token.Subject == "" { // all such callers would share one rate and one set of idempotency keys
+		return nil, errors.New("the token has no subject")
 	}
 	all, _ := schema.ParseJSON(string(claims))
 	roles := all.Get(o.RolesClaim) // a claim's own name may have dots, as a URL does

@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"math"
 	"net"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/sluice/sluice/internal/auth"
 	"github.com/sluice/sluice/internal/leaf"
@@ -42,7 +40,7 @@ func (b *builder) listener(root *node) {
 	b.callers(root.Get("auth"))
 	admin := root.Get("admin")
 	c.Admin = Admin{Listen: value(admin, parseAddress), Off: isFalse(admin)}
-	if c.Admin.Listen != "" && !isLoopback(c.Admin.Listen) && root.Get("auth") == nil && !b.report.Refused(root, "auth") {
+	if c.Admin.Listen != "" && !isLoopback(c.Admin.Listen) && len(c.Auth.Tokens)+len(c.Auth.Certificates) == 0 && c.Auth.OIDC == nil && !b.report.Refused(root, "auth") {
 		b.report.Error(admin, errors.New("an admin listener beyond loopback requires auth, with a caller that has the role "+auth.AdminRole))
 	}
 	if n := root.Get("auth"); n != nil && c.TLS == nil && c.Listen != "" && !isLoopback(c.Listen) && !strings.HasPrefix(c.PublicURL, "https:") {
@@ -127,8 +125,7 @@ func (b *builder) callers(n *node) {
 	}
 	if o := n.Get("oidc"); o != nil {
 		a.OIDC = &auth.OIDC{Issuer: b.url(o.Get("issuer")), Audience: o.Get("audience").String(), RolesClaim: cmp.Or(o.Get("rolesClaim").String(), "roles"),
-			Client: &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true,
-				TLSClientConfig: &tls.Config{RootCAs: b.authorities(o.Get("ca"))}}}}
+			CA: b.authorities(o.Get("ca"))}
 	}
 }
 

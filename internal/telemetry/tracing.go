@@ -2,9 +2,11 @@ package telemetry
 
 import (
 	"context"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"os"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -16,6 +18,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/sluice/sluice/internal/run"
+	"github.com/sluice/sluice/internal/secret"
 	"github.com/sluice/sluice/service"
 )
 
@@ -28,8 +31,8 @@ type Export struct {
 	Sample *float64
 }
 
-// NewProvider returns the provider for an export, or nil if nothing names a collector.
-func NewProvider(ctx context.Context, e Export) (*sdk.TracerProvider, error) {
+// NewProvider returns the provider for an export, or nil if nothing names a collector. Failed exports go to the log.
+func NewProvider(ctx context.Context, e Export, log *slog.Logger) (*sdk.TracerProvider, error) {
 	var exporting []otlptracehttp.Option
 	if u, err := url.Parse(e.Endpoint); e.Endpoint != "" && err == nil {
 		if u.Path == "" || u.Path == "/" {
@@ -50,11 +53,30 @@ func NewProvider(ctx context.Context, e Export) (*sdk.TracerProvider, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := []sdk.TracerProviderOption{sdk.WithBatcher(exporter, sdk.WithBatchTimeout(time.Second)), sdk.WithResource(who)}
+	var secrets []string
+	for _, value := range e.Headers {
+		secrets = append(secrets, value, value[strings.LastIndexByte(value, ' ')+1:]) // also without a scheme, such as Bearer
+	}
+	options := []sdk.TracerProviderOption{sdk.WithBatcher(logged{exporter, log, secret.NewHider(secrets...)}, sdk.WithBatchTimeout(time.Second)), sdk.WithResource(who)}
 	if e.Sample != nil {
 		options = append(options, sdk.WithSampler(sdk.ParentBased(sdk.TraceIDRatioBased(*e.Sample))))
 	}
 	return sdk.NewTracerProvider(options...), nil
+}
+
+// logged keeps an exporter's errors from OpenTelemetry's global handler, which would print them as plain
+// text, with any secret that the collector echoes.
+type logged struct {
+	sdk.SpanExporter
+	log   *slog.Logger
+	hider secret.Hider
+}
+
+func (l logged) ExportSpans(ctx context.Context, spans []sdk.ReadOnlySpan) error {
+	if err := l.SpanExporter.ExportSpans(ctx, spans); err != nil {
+		l.log.Warn("spans were lost", "spans", len(spans), "error", l.hider.Text(err.Error()))
+	}
+	return nil
 }
 
 // Tracer implements run.Tracer with OpenTelemetry.

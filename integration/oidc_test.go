@@ -1,0 +1,138 @@
+package integration
+
+import (
+	"crypto"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/sluice/sluice/internal/testkit"
+)
+
+type oidcClaims map[string]any
+
+type oidcIssuer struct {
+	*testkit.Server
+	key  atomic.Pointer[rsa.PrivateKey]
+	down atomic.Value // the start of the paths that fail
+}
+
+func startIssuer(t *testing.T) *oidcIssuer {
+	i := &oidcIssuer{}
+	i.key.Store(testkit.RSAKey(t).(*rsa.PrivateKey))
+	i.Server = testkit.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		switch down, _ := i.down.Load().(string); {
+		case down != "" && strings.HasPrefix(r.URL.Path, down):
+			w.WriteHeader(http.StatusBadGateway)
+		case r.URL.Path == "/keys":
+			fmt.Fprintf(w, `{"keys":[{"kty":"RSA","alg":"RS256","e":"AQAB","n":%q}]}`, base64.RawURLEncoding.EncodeToString(i.key.Load().N.Bytes()))
+		default:
+			fmt.Fprintf(w, `{"issuer":"http://%s","jwks_uri":"http://%[1]s/keys","id_token_signing_alg_values_supported":["RS256","none"]}`, r.Host)
+		}
+	})
+	return i
+}
+
+// bearer returns a teller's token with the changes. With no key, it has the algorithm none.
+func (i *oidcIssuer) bearer(t *testing.T, key crypto.Signer, changes oidcClaims) string {
+	claims := oidcClaims{"iss": i.URL, "aud": "sluice", "sub": "ann", "exp": time.Now().Add(time.Hour).Unix(), "roles": []string{"teller"}}
+	maps.Copy(claims, changes)
+	payload, _ := json.Marshal(claims)
+	encode := base64.RawURLEncoding.EncodeToString
+	if key == nil {
+		return "Bearer " + encode([]byte(`{"alg":"none"}`)) + "." + encode(payload) + "."
+	}
+	signed := encode([]byte(`{"alg":"RS256"}`)) + "." + encode(payload)
+	sum := sha256.Sum256([]byte(signed))
+	signature, err := key.Sign(rand.Reader, sum[:], crypto.SHA256)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return "Bearer " + signed + "." + encode(signature)
+}
+
+func (i *oidcIssuer) gateway(t *testing.T, options string) (*listening, *testkit.Server, func(bearer string) testkit.Reply) {
+	server := testkit.Serve(t, excSOAP.answer("v"))
+	g := listenWith(t, fmt.Sprintf("auth: {oidc: {issuer: %q, audience: sluice%s}}\n", i.URL, options)+callersServices(server.URL), nil)
+	return g, server, func(bearer string) testkit.Reply {
+		return testkit.PostJSON(t, g.url+"/S/act", excInput, "Authorization", bearer)
+	}
+}
+
+func TestOIDCJudgesTokens(t *testing.T) {
+	i := startIssuer(t)
+	key := i.key.Load()
+	g, server, call := i.gateway(t, "")
+	callersWant(t, "a good token", call(i.bearer(t, key, nil)), 200)
+	callersWant(t, "roles as words", call(i.bearer(t, key, oidcClaims{"roles": "a teller"})), 200)
+	callersWant(t, "no roles", call(i.bearer(t, key, oidcClaims{"roles": nil})), 403)
+	callersWant(t, "roles as an object", call(i.bearer(t, key, oidcClaims{"roles": oidcClaims{"not": "teller"}})), 403)
+	callersWant(t, "another audience", call(i.bearer(t, key, oidcClaims{"aud": "other"})), 401)
+	callersWant(t, "another issuer", call(i.bearer(t, key, oidcClaims{"iss": i.URL + "/other"})), 401)
+	callersWant(t, "expired", call(i.bearer(t, key, oidcClaims{"exp": time.Now().Add(-time.Minute).Unix()})), 401, "expired")
+	callersWant(t, "no subject", call(i.bearer(t, key, oidcClaims{"sub": ""})), 401)
+	callersWant(t, "another key", call(i.bearer(t, testkit.RSAKey(t), nil)), 401)
+	callersWant(t, "the algorithm none", call(i.bearer(t, nil, nil)), 401)
+	callersWant(t, "no JWT", call("Bearer a.b.c"), 401)
+	excCount(t, "the service", server, 2)
+	wantAll(t, "the log", g.log(), `"caller":"oidc ann"`, "!eyJ")
+
+	for claim, claims := range map[string]oidcClaims{
+		"realm_access.roles":        {"realm_access": oidcClaims{"roles": []string{"teller"}}},
+		"https://example.com/roles": {"https://example.com/roles": []string{"teller"}},
+	} {
+		_, _, call := i.gateway(t, fmt.Sprintf(", rolesClaim: %q", claim))
+		callersWant(t, claim, call(i.bearer(t, key, claims)), 200)
+		callersWant(t, "roles outside "+claim, call(i.bearer(t, key, nil)), 403)
+	}
+}
+
+func TestOIDCOutlastsItsIssuersOutage(t *testing.T) {
+	for name, down := range map[string]string{"discovery": "/", "keys": "/keys"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			i := startIssuer(t)
+			i.down.Store(down)
+			g, server, call := i.gateway(t, "")
+			bearer := i.bearer(t, i.key.Load(), nil)
+			got := call(bearer)
+			if callersWant(t, "during the outage", got, 503, "not-executed", "!127.0.0.1"); got.Header.Get("Retry-After") == "" {
+				t.Error("there is no Retry-After")
+			}
+			excCount(t, "the service", server, 0)
+			i.down.Store("")
+			pollUntil(t, "the token to be accepted", func() bool { return call(bearer).Status == 200 })
+			i.down.Store(down)
+			if err := g.Reload(t.Context()); err != nil {
+				t.Fatal(err)
+			}
+			callersWant(t, "with known keys, after a reload", call(bearer), 200)
+		})
+	}
+}
+
+func TestOIDCFollowsNewKeysWithoutFloodingTheIssuer(t *testing.T) {
+	t.Parallel()
+	i := startIssuer(t)
+	_, _, call := i.gateway(t, "")
+	next := testkit.RSAKey(t).(*rsa.PrivateKey)
+	bearer, began := i.bearer(t, next, nil), time.Now()
+	for range 50 {
+		callersWant(t, "an unpublished key", call(bearer), 401)
+	}
+	if most := 2 + int(time.Since(began)/time.Second); i.Count() > most {
+		t.Errorf("the issuer got %d requests, want at most %d", i.Count(), most)
+	}
+	i.key.Store(next)
+	pollUntil(t, "the new key to be accepted", func() bool { return call(bearer).Status == 200 })
+}
