@@ -52,11 +52,14 @@ func (l *loop) Call(ctx context.Context, call service.Call) (*service.Message, e
 			if !ended {
 				break
 			} else if r.exception == nil {
+				t.succeed(f.running > 0)
 				return r.out, nil
 			}
 			t.note(r.member, r.exception)
 			// A Fault is an answer. Whether an attempt beside it ran matters only if that is not idempotent.
-			if why, stop = t.verdict(ctx); stop && r.exception.Kind == service.Fault && op.repeat == service.Idempotent {
+			if why, stop = t.verdict(ctx); t.answered() && op.repeat == service.Idempotent {
+				break
+			} else if !stop && unsent(r.exception) { // the next member takes its turn at once
 				break
 			}
 		}

@@ -86,7 +86,7 @@ func (t *tally) note(i int, e *service.Exception) {
 	}
 	m := &t.members[i]
 	m.exhausted = e.Exhausted
-	if e.Attempts == 0 && e.Outcome == service.NotExecuted && e.Kind != service.Fault {
+	if unsent(e) {
 		// Nothing was sent, so no retry is spent, and an earlier failure says more than this one.
 		if t.skipped++; t.last == nil {
 			t.last = e
@@ -96,10 +96,31 @@ func (t *tally) note(i int, e *service.Exception) {
 		return
 	}
 	m.tried, m.notBefore, t.refusal = true, time.Now().Add(e.RetryAfter), ""
-	t.made, t.sends, t.skipped, t.last = t.made+1, t.sends+e.Attempts, 0, e
-	if e.Outcome == service.Unknown && (t.doubt == nil || *t.doubt < t.last.Repeat) {
-		t.doubt = &t.last.Repeat
+	t.made, t.sends, t.skipped = t.made+1, t.sends+e.Attempts, 0
+	if !t.answered() { // an answer stands when a hedged attempt beside it fails later
+		t.last = e
 	}
+	if e.Outcome == service.Unknown && (t.doubt == nil || *t.doubt < e.Repeat) {
+		t.doubt = &e.Repeat
+	}
+}
+
+// succeed records that the step is complete. The member that answered may be idempotent although another,
+// which was lost or is still running, is not. A later failure must not then claim that nothing ran.
+func (t *tally) succeed(othersRunning bool) {
+	if t.doubt != nil && *t.doubt != service.Idempotent || othersRunning && t.op.repeat != service.Idempotent {
+		t.frame.MarkChanged()
+	}
+}
+
+// unsent reports whether an attempt was turned away before it reached its member.
+func unsent(e *service.Exception) bool {
+	return e.Attempts == 0 && e.Outcome == service.NotExecuted && e.Kind != service.Fault
+}
+
+// answered reports whether a Fault came that goes back to the caller.
+func (t *tally) answered() bool {
+	return t.last != nil && t.last.Kind == service.Fault && !t.retries(t.last)
 }
 
 // verdict decides whether the loop stops.
@@ -108,7 +129,7 @@ func (t *tally) verdict(ctx context.Context) (why reason, stop bool) {
 	switch {
 	case e == nil:
 		return "", false
-	case e.Kind == service.Fault && !t.retries(e):
+	case t.answered():
 		return passedBack, true
 	case e.Outcome == service.Partial:
 		return partlyDone, true

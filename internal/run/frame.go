@@ -121,7 +121,8 @@ func (f *Frame) Watched(w Watch) *Frame {
 // Changed reports whether an operation that is not idempotent has completed at or below the frame.
 func (f *Frame) Changed() bool { return f.changed.Load() }
 
-func (f *Frame) markChanged() {
+// MarkChanged records that one has.
+func (f *Frame) MarkChanged() {
 	for ; f != nil && !f.changed.Swap(true); f = f.parent {
 	}
 }

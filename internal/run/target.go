@@ -77,7 +77,7 @@ func (t Target) send(ctx context.Context, f *Frame, call service.Call, number in
 		}
 		e.Attempts = max(e.Attempts, 1)
 	case t.Operation.Repeat != service.Idempotent:
-		f.markChanged()
+		f.MarkChanged()
 	}
 	if f.Observe != nil {
 		t.observe(f, number, time.Since(began), e)
