@@ -1,0 +1,56 @@
+package xmlscan
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+)
+
+var (
+	// XML requires a parser to turn white space in an attribute's value into spaces. encoding/xml does not.
+	attrValue = regexp.MustCompile(`="(\\.|[^"\\])*"`)
+	attrBlank = strings.NewReplacer(`\\`, `\\`, `\t`, " ", `\n`, " ", `\r`, " ")
+	// encoding/xml takes the namespace "xmlns" for the prefix.
+	namedXMLNS = regexp.MustCompile(`=\s*["'](xmlns["']|[xmlns]*&#)`)
+	// It also keeps the white space in a namespace's name.
+	blankInNamespace = regexp.MustCompile(`xmlns[^=]*=\s*("[^"]*|'[^']*)[\t\r\n]`)
+	wideName         = regexp.MustCompile(`invalid XML name: .*[^\x00-\x7F]`)
+)
+
+func FuzzScannerAgreesWithEncodingXML(f *testing.F) {
+	for _, doc := range []string{
+		`<?xml version="1.0" encoding="UTF-8"?>` + "\n<!-- c --><a/>\n",
+		`<a xmlns="u" xmlns:p="v" p:x='1"' y="&lt;&#65;&#x1F600;"><p:b xmlns:p="w"/><c xmlns=""><p:d/></c></a >`,
+		"<a>x\r\ny\rz<![CDATA[<&\r\n]]]]>&amp;<?pi data?>]]&gt;&#13;\n</a>",
+		"<é xml:lang='fr' b = 'x\ty\r\nz&#10;'>café</é>",
+		`<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>`,
+	} {
+		f.Add(doc)
+	}
+	f.Fuzz(func(t *testing.T, doc string) {
+		got, err := tokens(doc)
+		if err != nil {
+			return
+		}
+		s := New(doc, nil)
+		s.Next()
+		root := s.Capture()
+		if again, err := tokens(string(root.Append(nil))); err != nil || again != got {
+			t.Fatalf("cut out, it reads %q, %v; in place, %q", again, err, got)
+		}
+		want, err := standardTokens(doc)
+		switch {
+		case err == nil:
+		case wideName.MatchString(err.Error()): // its names are those of XML's fourth edition, not the fifth
+			return
+		case strings.Contains(err.Error(), "unsupported version"), strings.Contains(err.Error(), "CharsetReader"):
+			return // the declaration is ToUTF8's to read
+		default:
+			t.Fatalf("accepted what encoding/xml refuses: %v", err)
+		}
+		blanked := func(text string) string { return attrValue.ReplaceAllStringFunc(text, attrBlank.Replace) }
+		if got != want && blanked(got) != blanked(want) && !namedXMLNS.MatchString(doc) && !blankInNamespace.MatchString(doc) {
+			t.Fatalf("\n got %q\nwant %q", got, want)
+		}
+	})
+}
