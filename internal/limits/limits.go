@@ -13,8 +13,8 @@ import (
 type Limits struct {
 	// Body is the largest request in bytes, as sent and once inflated. The default is 16 MiB.
 	Body int64
-	// Buffered bounds the bytes of all the requests in flight, but for the first 64 KiB of each. The
-	// default is 128 MiB, or twice Body if that is more.
+	// Buffered bounds the bytes of all the requests in flight, but for the first 64 KiB of each. A larger
+	// one also counts for the values that it holds. The default is 128 MiB, or twice Body if that is more.
 	Buffered int64
 	// Reply is the largest reply of a sub-service. The default is 64 MiB.
 	Reply int64
@@ -28,7 +28,7 @@ type Limits struct {
 	Depth int
 	// Attributes bounds those of one XML element. The default is 512.
 	Attributes int
-	// Values bounds those in one decoded message. The default is 2,000,000.
+	// Values bounds those in one decoded message. The default is 500,000.
 	Values int
 	// MultiRef bounds the bytes that references may add to a message. The default is 64 MiB.
 	MultiRef int64
@@ -44,7 +44,7 @@ func (l Limits) Or(other Limits) Limits {
 // Settle returns the limits with the defaults filled in.
 func Settle(l Limits) *Limits {
 	l = l.Or(Limits{Body: 16 << 20, Buffered: max(128<<20, 2*l.Body), Reply: 64 << 20, Header: 64 << 10, Read: 30 * time.Second, Idle: 2 * time.Minute,
-		Depth: 512, Attributes: 512})
+		Depth: 512, Attributes: 512, Values: 500_000})
 	return &l
 }
 
