@@ -18,10 +18,16 @@ const watchInterval = 250 * time.Millisecond
 // Reload builds the config anew, beside the running one, and then swaps them. Calls in flight finish as
 // they began, and a leaf whose address and settings are the same keeps its breaker and its budget. If
 // the config is wrong, the old one stays. Either way it is logged.
-func (g *Gateway) Reload(ctx context.Context) error {
+func (g *Gateway) Reload(ctx context.Context) error { return g.reloadAfter(ctx, nil) }
+
+// reloadAfter is Reload, but silent about a failure that is the known one again.
+func (g *Gateway) reloadAfter(ctx context.Context, known error) error {
 	g.change.Lock()
 	defer g.change.Unlock()
 	err := g.reload(ctx)
+	if err != nil && known != nil && err.Error() == known.Error() {
+		return err
+	}
 	if g.metrics.Reload(err == nil); err != nil {
 		g.options.Logger.Error("reload failed; the old config stays", "error", err.Error())
 	}
@@ -64,14 +70,19 @@ func (g *Gateway) reload(ctx context.Context) error {
 	return nil
 }
 
-// Watch reloads whenever the config, or a file that it names, has changed and come to rest. It returns when ctx ends.
+// Watch reloads whenever the config, or a file that it names, has changed and come to rest. After a
+// failure it tries again at growing intervals, since the cause may lie in a file or at a URL that only
+// the new config names. It returns when ctx ends.
 func (g *Gateway) Watch(ctx context.Context) {
 	tick := time.NewTicker(watchInterval)
 	defer tick.Stop()
 	var loaded, seen []config.Stamp
+	var failure error
+	var failed time.Time
+	var pause time.Duration
 	for gen := (*generation)(nil); ; {
 		if current := g.current.Load(); current != gen {
-			gen, loaded = current, current.config.Files
+			gen, loaded, failure = current, current.config.Files, nil
 		}
 		select {
 		case <-tick.C:
@@ -82,9 +93,13 @@ func (g *Gateway) Watch(ctx context.Context) {
 		for i, s := range loaded {
 			now[i] = config.StampOf(s.Path)
 		}
-		if !slices.Equal(now, loaded) && slices.Equal(now, seen) {
-			loaded = now // a wrong config is reported once
-			g.Reload(ctx)
+		switch changed := !slices.Equal(now, loaded); {
+		case changed && slices.Equal(now, seen):
+			loaded, failure = now, g.Reload(ctx)
+			failed, pause = time.Now(), time.Second
+		case !changed && failure != nil && time.Since(failed) >= pause:
+			failure = g.reloadAfter(ctx, failure)
+			failed, pause = time.Now(), min(2*pause, 30*time.Second)
 		}
 		seen = now
 	}
