@@ -61,7 +61,7 @@ func listenerKeys() []yamltree.Key {
 			key("idle", duration, "How long a caller's connection may idle. The default is 2m."),
 			key("depth", upTo(xmlscan.MaxDepth), "The nesting of XML and JSON. The default is 512."),
 			key("attributes", upTo(xmlscan.MaxAttributes), "The attributes of one element. The default is 512."),
-			key("values", positive, "The values in one decoded message. The default is 2000000."),
+			key("values", positive, "The values in one decoded message. The default is 500000."),
 			key("multiRef", size, "What references may add to a message. The default is 64MiB."),
 			key("importDepth", positive, "A chain of a WSDL's imports. The default is 64."),
 			key("expressionCost", positive, "The operations of one evaluation of an expression. The default is 10000000."),
