@@ -3,7 +3,6 @@ package schema
 import (
 	"cmp"
 	"encoding/xml"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -175,7 +174,7 @@ func (d *decoder) follow(s *xmlscan.Scanner, id string, f *Field) Value {
 	case d.depth >= maxReferenceDepth:
 		d.err = fmt.Errorf("the reference #%.80s is part of a cycle, or of a chain longer than %d", id, maxReferenceDepth)
 	case d.budget < 0:
-		d.err = errors.New("the message's references expand it beyond the limit")
+		d.err = fmt.Errorf("the message's references expand it beyond the limit of %d bytes", d.source.Limits.Expansion)
 	default:
 		d.depth++
 		v, _ := d.document(target, f)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/xml"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -165,7 +164,7 @@ func (d *decoder) include(s *xmlscan.Scanner) string {
 	if d.source.Attachment != nil && d.err == nil {
 		data, ok := d.source.Attachment(url)
 		if d.budget -= len(data); d.budget < 0 {
-			d.err = errors.New("the message's attachments expand it beyond the limit")
+			d.err = fmt.Errorf("the message's attachments expand it beyond the limit of %d bytes", d.source.Limits.Expansion)
 		} else if ok {
 			return base64.StdEncoding.EncodeToString([]byte(data))
 		}

@@ -140,6 +140,18 @@ func TestDemote(t *testing.T) {
 			tenCalls(21) // it was restored, so one bad attempt is not enough
 		})
 	}
+	bubble(t, "a member that hedges overtake is slow", func(t *testing.T) {
+		hedged := policy
+		hedged.Hedge = 200 * ms
+		a := newMember(service.Idempotent, attempttest.Hang)
+		s := over(t, hedged, a, newMember(service.Idempotent, attempttest.OK))
+		for range 5 {
+			takes(t, s, plain, "ok", 200*ms)
+			synctest.Wait()
+		}
+		takes(t, s, plain, "ok", 0)
+		a.received(t, 5)
+	})
 	bubble(t, "Faults and rare failures do not count", func(t *testing.T) {
 		a := newMember(service.Idempotent, slices.Repeat([]attempttest.Reply{attempttest.Refuse, attempttest.Refuse, attempttest.Down}, 10)...)
 		s := over(t, policy, a, newMember(service.Idempotent, attempttest.Refuse))

@@ -11,6 +11,7 @@ import (
 // result is how one attempt ended.
 type result struct {
 	member    int
+	began     time.Time // zero without demotion
 	out       *service.Message
 	exception *service.Exception
 }
@@ -23,7 +24,7 @@ type flight struct {
 	only    result
 	results chan result
 	ctx     context.Context
-	cancel  context.CancelFunc
+	cancel  context.CancelCauseFunc
 	done    chan struct{} // closed when nobody collects any more
 }
 
@@ -31,7 +32,7 @@ func newFlight(ctx context.Context, hedge time.Duration) flight {
 	f := flight{hedge: hedge, ctx: ctx}
 	if hedge > 0 {
 		f.results, f.done = make(chan result), make(chan struct{})
-		f.ctx, f.cancel = context.WithCancel(ctx)
+		f.ctx, f.cancel = context.WithCancelCause(ctx)
 	}
 	return f
 }
@@ -39,8 +40,15 @@ func newFlight(ctx context.Context, hedge time.Duration) flight {
 // abandon cancels the attempts that are still running.
 func (f *flight) abandon() {
 	if f.hedge > 0 {
-		f.cancel()
+		f.cancel(nil)
 		close(f.done)
+	}
+}
+
+// win cancels the attempts that are still running, and tells them which one they lost to.
+func (f *flight) win(r *ranking, winner result) {
+	if f.running > 0 {
+		f.cancel(overtaken{r, winner.began})
 	}
 }
 

@@ -53,6 +53,7 @@ func (l *loop) Call(ctx context.Context, call service.Call) (*service.Message, e
 				break
 			} else if r.exception == nil {
 				t.succeed(f.running > 0)
+				f.win(l.ranking, r)
 				return r.out, nil
 			}
 			t.note(r.member, r.exception)
@@ -109,5 +110,5 @@ func (a attempt) run(ctx context.Context) result {
 	began := a.ranking.begin()
 	out, e := a.target.Call(ctx, a.frame, a.call.Input, a.call.Handling)
 	a.ranking.record(ctx, a, began, e)
-	return result{a.member, out, e}
+	return result{a.member, began, out, e}
 }

@@ -77,12 +77,23 @@ func (r *ranking) begin() (began time.Time) {
 	return began
 }
 
-// record takes in how an attempt went. One that its caller cut short, before it was slow, tells nothing.
+// overtaken is why the attempts beside a successful one are cancelled.
+type overtaken struct {
+	ranking     *ranking
+	winnerBegan time.Time
+}
+
+func (overtaken) Error() string { return "another attempt answered first" }
+func (overtaken) Unwrap() error { return context.Canceled }
+
+// record takes in how an attempt went. One that a later hedge overtook was slow. One that its caller
+// cut short, before it was slow, tells nothing.
 func (r *ranking) record(ctx context.Context, a attempt, began time.Time, e *service.Exception) {
 	if r.members == nil {
 		return
 	}
-	bad := time.Since(began) > r.SlowerThan
+	race, _ := context.Cause(ctx).(overtaken)
+	bad := time.Since(began) > r.SlowerThan || race.ranking == r && began.Before(race.winnerBegan)
 	if !bad && e != nil && e.Kind != service.Fault {
 		impatient := e.Kind == service.Timeout && (a.call.Handling.Timeout != nil || a.timeout <= 0 || time.Since(began) < a.timeout)
 		if bad = true; ctx.Err() == context.Canceled || impatient {
