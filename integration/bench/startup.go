@@ -1,0 +1,44 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+var listenKeys = regexp.MustCompile(`(?m)^(listen|admin|log):.*$`)
+
+// startUp measures the time from starting the process until it listens.
+func (b *bench) startUp() (rows []row) {
+	measure := func(work, config string, most float64) {
+		var seconds []float64
+		for range b.rounds {
+			seconds = append(seconds, b.startSluice("start", config).startUp.Seconds())
+			b.stopFrom(1)
+		}
+		rows = append(rows, row{"Start-up: " + work, fmt.Sprintf("under %g s", most), fmt.Sprintf("%.2f s", median(seconds)), median(seconds) < most})
+	}
+	bank := filepath.Join(strings.TrimSpace(string(must(exec.Command("go", "list", "-m", "-f", "{{.Dir}}").Output()))), "examples", "bank")
+	check(os.CopyFS(filepath.Join(b.dir, "wsdl"), os.DirFS(filepath.Join(bank, "wsdl"))))
+	measure("the bank", listenKeys.ReplaceAllString(string(must(os.ReadFile(filepath.Join(bank, "sluice.yaml")))), ""), 0.2)
+
+	many, exposed := "services:\n", "expose:\n"
+	for i := range 500 / 4 { // each has a WSDL of its own
+		b.write(fmt.Sprint(i, ".wsdl"), wsdl)
+		many += strings.ReplaceAll(leaf(fmt.Sprint("A", i), b.backend)+leaf(fmt.Sprint("B", i), b.backend), "echo.wsdl", fmt.Sprint(i, ".wsdl")) +
+			fmt.Sprintf("  F%d: {facade: [A%[1]d, B%[1]d]}\n  P%[1]d: {pipe: [F%[1]d, {call: A%[1]d, with: {customer: \"customer + '!'\"}}]}\n", i)
+		exposed += fmt.Sprintf("  - F%d\n  - P%[1]d\n", i)
+	}
+	measure("500 services", many+exposed, 2)
+
+	if corpus := os.Getenv("SLUICE_CORPUS"); corpus != "" {
+		largest := must(filepath.Abs(must(filepath.Glob(filepath.Join(corpus, "exchange-ews", "*.wsdl")))[0]))
+		measure("the largest public WSDL, Exchange's", fmt.Sprintf("services: {G: {guard: {service: {soap: {wsdl: %q, url: %q}}}}}\nexpose: [G]\n", largest, b.backend), 1)
+	} else {
+		fmt.Fprintln(os.Stderr, "SLUICE_CORPUS is not set, so the start-up with the largest public WSDL is left out")
+	}
+	return rows
+}

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+)
+
+const megabyte = 1e6
+
+func (b *bench) proxy() []row {
+	op := soapRequest("/F", "echo", "", smallLines)
+	sluice := b.startSluice("facade", facade(b.backend, b.backend))
+	nginx := &contender{name: "nginx", process: b.startNginx(), request: op}
+	haproxy := &contender{name: "HAProxy", process: b.startHAProxy(), request: op}
+	traefik := &contender{name: "Traefik", process: b.startTraefik(), request: op}
+	plain := &contender{name: "Sluice, op", process: sluice, request: op}
+	rt := &contender{name: "Sluice, op_RT", process: sluice, request: soapRequest("/F", "echo_RT", "<timeout>2000</timeout><num_of_retries>1</num_of_retries>", smallLines)}
+	dead := &contender{name: "Sluice, primary dead", process: b.startSluice("dead", facade("http://127.0.0.1:1", b.backend)), request: op}
+	json := &contender{name: "Sluice, JSON to SOAP", process: b.startSluice("json", facade(b.backend, b.backend)), request: jsonRequest("/F/echo", smallLines)}
+	all := []*contender{nginx, haproxy, plain, dead, rt, json, traefik}
+	b.race(all...)
+	if b.chart != "" {
+		check(os.WriteFile(b.chart, []byte(chart(nginx, all)), 0o644))
+	}
+	var rows []row
+	for _, c := range []*contender{plain, rt} {
+		rows = append(rows, row{"SOAP through a facade, `" + strings.TrimPrefix(c.name, "Sluice, ") + "`", "0.40 of nginx, twice Traefik",
+			fmt.Sprintf("%.2f of nginx, %.2f of HAProxy, %.1f times Traefik", c.over(nginx), c.over(haproxy), c.over(traefik)), c.over(nginx) >= 0.4 && c.over(traefik) >= 2})
+	}
+	peak := sluice.memory("VmHWM") / megabyte
+	return append(rows,
+		row{"Its peak resident memory", "under 60 MB", fmt.Sprintf("%.0f MB", peak), peak < 60},
+		row{"JSON in, SOAP out and back", "0.25 of nginx", fmt.Sprintf("%.2f", json.over(nginx)), json.over(nginx) >= 0.25},
+		row{"The primary dead, its breaker open", "0.95 of the healthy rate", fmt.Sprintf("%.2f", dead.over(plain)), dead.over(plain) >= 0.95})
+}
+
+func (b *bench) pipes() []row {
+	config := "services:\n" + leaf("L", b.backend)
+	for _, n := range []int{3, 10, 100} {
+		config += fmt.Sprintf("  P%d: {pipe: [%sL]}\n", n, strings.Repeat("L, ", n-1))
+	}
+	sluice := b.startSluice("pipes", config+"expose: [P3, P10, P100]\n")
+	pipe := func(n int) *contender {
+		r := soapRequest(fmt.Sprint("/P", n), "echo", "", smallLines)
+		r.body = strings.NewReplacer(`<echo xmlns="urn:t">`, fmt.Sprintf(`<p:echo xmlns:p="urn:sluice:service:P%d">`, n), "</echo>", "</p:echo>").Replace(r.body)
+		r.want = ">19.95</"
+		return &contender{name: fmt.Sprint("Sluice, a pipe of ", n), process: sluice, request: r}
+	}
+	address := freeAddress()
+	hand := &contender{name: "three calls by hand", process: b.start(testedCore, address, must(os.Executable()), "-by-hand", address, b.backend),
+		request: request{"/", "text/xml", soapMessage("echo", "", smallLines), ">19.95</"}}
+	three, ten, hundred := pipe(3), pipe(10), pipe(100)
+	b.race(hand, three, ten, hundred)
+	perStep := ten.over(hundred) / 10
+	return []row{
+		{"A three-step SOAP pipe", "twice the same calls by hand on gowsdl", fmt.Sprintf("%.1f times", three.over(hand)), three.over(hand) >= 2},
+		{"Pipes of 10 and 100 steps", "cost per step within 20%", fmt.Sprintf("%.0f and %.0f µs; a ratio of %.2f", 1e5/ten.rate(), 1e4/hundred.rate(), perStep),
+			max(perStep, 1/perStep) <= 1.2},
+	}
+}
+
+// chart draws each contender's rate as a share of the base's.
+func chart(base *contender, all []*contender) string {
+	const left, width, step = 170, 400, 28
+	most := 0.0
+	for _, c := range all {
+		most = max(most, c.over(base))
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" width="640" height="%d" font-family="sans-serif" font-size="14">`+"\n", 50+step*len(all))
+	fmt.Fprintf(&b, `<rect width="100%%" height="100%%" fill="white"/><text x="10" y="24" font-weight="bold">Requests per CPU-second, as a share of %s's</text>`+"\n", base.name)
+	for i, c := range all {
+		y, length, colour := 40+step*i, c.over(base)/most*width, "#9aa5b1"
+		if strings.HasPrefix(c.name, "Sluice") {
+			colour = "#1f6feb"
+		}
+		fmt.Fprintf(&b, `<text x="%d" y="%d" text-anchor="end">%s</text><rect x="%d" y="%d" width="%.0f" height="20" fill="%s"/><text x="%.0f" y="%[2]d">%.2[9]f</text>`+"\n",
+			left-10, y+15, c.name, left, y, length, colour, left+length+8, c.over(base))
+	}
+	return b.String() + "</svg>\n"
+}
