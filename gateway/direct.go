@@ -13,7 +13,7 @@ import (
 )
 
 // Service returns the service with the name, whether it is exposed or not. Path and Only are those of
-// its first exposure, if it has one.
+// its first exposure, if it has one. [New] refuses one that the config restricts to roles.
 func (g *Gateway) Service(name string) (Exposure, error) {
 	gen := g.current.Load()
 	all := slices.Clone(gen.config.Services)
@@ -25,7 +25,7 @@ func (g *Gateway) Service(name string) (Exposure, error) {
 		if names = append(names, s.Describe().Name); s.Describe().Name != name {
 			continue
 		} else if at := slices.IndexFunc(gen.exposed, func(e *routes.Service) bool { return e.Description == s.Describe() }); at >= 0 {
-			return Exposure{s, gen.exposed[at].Path, gen.exposed[at].Only}, nil
+			return Exposure{s, gen.exposed[at].Path, gen.exposed[at].Only, gen.exposed[at].Roles}, nil
 		}
 		return Exposure{Service: s}, nil
 	}

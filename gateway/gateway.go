@@ -36,7 +36,8 @@ type Options struct {
 	TracerProvider trace.TracerProvider
 }
 
-// Limits bound requests and replies. A zero field takes its default.
+// Limits bound requests and replies. A zero field takes its default. The config's importDepth and
+// expressionCost are not among them, since they hold when services are built.
 type Limits = limits.Limits
 
 // Exposure is a service to serve.
@@ -46,14 +47,18 @@ type Exposure struct {
 	Path string
 	// Only lists the operations to serve, by name or glob; op_O, op_RT and invoke are names too. Empty means all.
 	Only []string
+
+	roles []string // from a config, whose auth New does not have
 }
 
 // Gateway serves services. It is safe for concurrent use.
 type Gateway struct {
 	options Options
 	path    string // of the config, or empty
+	addr    string
 	current atomic.Pointer[generation]
 	change  sync.Mutex // held to replace or close the current generation
+	closed  bool       // under change
 
 	// The rest outlasts a reload.
 	metrics  *telemetry.Metrics
@@ -73,6 +78,8 @@ func New(o Options, exposed ...Exposure) (*Gateway, error) {
 	for _, e := range exposed {
 		if e.Service == nil {
 			return nil, errors.New("an exposure has no service")
+		} else if len(e.roles) > 0 {
+			return nil, errors.New(e.Service.Describe().Name + " is exposed with roles, which only its own config can check; to serve it to all, make a new Exposure")
 		}
 		c.Exposed = append(c.Exposed, config.Exposure{Service: e.Service, Path: e.Path, Only: e.Only})
 	}
@@ -105,7 +112,7 @@ func Load(ctx context.Context, path string, o Options) (*Gateway, error) {
 
 func start(o Options, path string, c *config.Config) (*Gateway, error) {
 	o.Logger = cmp.Or(o.Logger, slog.Default())
-	g := &Gateway{options: o, path: path}
+	g := &Gateway{options: o, path: path, addr: cmp.Or(c.Listen, "127.0.0.1:8080")}
 	g.metrics = telemetry.NewMetrics(func() []*service.Description { return g.current.Load().leaves() })
 	if o.TracerProvider != nil {
 		g.tracer = telemetry.NewTracer(o.TracerProvider)
@@ -118,8 +125,8 @@ func start(o Options, path string, c *config.Config) (*Gateway, error) {
 	return g, nil
 }
 
-// Listen returns the address that the config asks to listen on.
-func (g *Gateway) Listen() string { return cmp.Or(g.current.Load().config.Listen, "127.0.0.1:8080") }
+// Addr returns the address that the config asked to listen on when it was first loaded.
+func (g *Gateway) Addr() string { return g.addr }
 
 // Warnings returns what is doubtful in the config, a line each.
 func (g *Gateway) Warnings() []string { return g.current.Load().config.Warnings }
@@ -145,7 +152,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (g *Gateway) beginServing() {
 	g.change.Lock()
 	defer g.change.Unlock()
-	if !g.serving.Swap(true) {
+	if !g.serving.Swap(true) && !g.closed {
 		g.current.Load().startChecks()
 	}
 }
@@ -155,7 +162,7 @@ func (g *Gateway) beginServing() {
 func (g *Gateway) Close() error {
 	g.change.Lock()
 	defer g.change.Unlock()
-	g.serving.Store(true) // nothing starts any more
+	g.closed = true
 	err := g.current.Load().retire()
 	if g.flush != nil {
 		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)

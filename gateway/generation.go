@@ -35,7 +35,7 @@ type generation struct {
 
 func (g *Gateway) newGeneration(c *config.Config) (*generation, error) {
 	o := g.options
-	gen := &generation{Gateway: g, config: c, deadline: cmp.Or(o.Deadline, c.Deadline, time.Minute), limits: limits.Settle(o.Limits.Or(c.Limits)),
+	gen := &generation{Gateway: g, config: c, deadline: cmp.Or(o.Deadline, c.Deadline, time.Minute), limits: limits.Settle(limits.Or(o.Limits, c.Limits)),
 		quiet: o.QuietCalls || c.QuietCalls, table: routes.Table{}, observe: g.metrics.Attempt, stopChecks: func() {}}
 	if o.OnAttempt != nil {
 		gen.observe = func(a run.Attempt) {

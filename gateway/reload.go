@@ -37,6 +37,8 @@ func (g *Gateway) reloadAfter(ctx context.Context, known error) error {
 func (g *Gateway) reload(ctx context.Context) error {
 	if g.path == "" {
 		return errors.New("the gateway has no config file")
+	} else if g.closed {
+		return errors.New("the gateway is closed")
 	}
 	old := g.current.Load()
 	c, err := config.Load(ctx, g.path, old.config)

@@ -11,13 +11,15 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/sluice/sluice/internal/auth"
 )
 
 const defaultAdmin = "127.0.0.1:9090"
 
 // URL returns where clients reach the gateway, as far as its config tells.
 func (g *Gateway) URL() string {
-	host, port, _ := net.SplitHostPort(g.Listen())
+	host, port, _ := net.SplitHostPort(g.Addr())
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host = "localhost"
 	}
@@ -36,7 +38,7 @@ func (g *Gateway) urlOf(address string) string {
 // until the calls in flight have ended.
 func (g *Gateway) ListenAndServe(ctx context.Context) error {
 	c, log := g.current.Load().config, g.options.Logger
-	listener, err := net.Listen("tcp", g.Listen())
+	listener, err := net.Listen("tcp", g.Addr())
 	if err != nil {
 		return fmt.Errorf("%w; set another address with  listen: HOST:PORT  in %s", err, g.path)
 	}
@@ -94,8 +96,26 @@ func (g *Gateway) secure(l net.Listener) net.Listener {
 	return tls.NewListener(l, &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return g.current.Load().config.TLS, nil }})
 }
 
+// stillTrusted keeps a connection from outliving the trust in its client's certificate, which only the
+// handshake checks and a reload may withdraw.
+func (g *Gateway) stillTrusted(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if c := g.current.Load().config.TLS; r.TLS != nil && len(r.TLS.VerifiedChains) > 0 && !auth.Anchored(r.TLS.VerifiedChains, c.ClientCAs) {
+			w.Header().Set("Connection", "close")
+			if c.ClientAuth == tls.RequireAndVerifyClientCert {
+				http.Error(w, "the authority of the client's certificate is no longer trusted", http.StatusForbidden)
+				return
+			}
+			r = r.WithContext(r.Context())
+			r.TLS = new(*r.TLS)
+			r.TLS.VerifiedChains = nil
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
 func (g *Gateway) newServer(h http.Handler) *http.Server {
 	l := g.current.Load().limits
-	return &http.Server{Handler: h, ReadHeaderTimeout: min(l.Read, 10*time.Second), ReadTimeout: l.Read, IdleTimeout: l.Idle,
+	return &http.Server{Handler: g.stillTrusted(h), ReadHeaderTimeout: min(l.Read, 10*time.Second), ReadTimeout: l.Read, IdleTimeout: l.Idle,
 		MaxHeaderBytes: int(l.Header), ErrorLog: slog.NewLogLogger(g.options.Logger.Handler(), slog.LevelWarn)}
 }

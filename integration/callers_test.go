@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -357,12 +358,51 @@ func TestReloadRenewsTheCertificate(t *testing.T) {
 	}
 }
 
+func TestRemovedAuthorityStopsCountingOnOpenConnections(t *testing.T) {
+	ca := testkit.NewAuthority(t)
+	own, desk := ca.Issue(t, "gateway"), ca.Issue(t, "desk")
+	for mode, want := range map[string]int{"required": 403, "optional": 401} {
+		g := listenWith(t, "tls: {cert: own.pem, key: own.key, clientCA: ca.pem, clientCert: "+mode+"}\nauth:"+callersTokens+
+			"  certificates: [{name: desk, roles: [teller]}]\n"+callersServices(testkit.Serve(t, excSOAP.answer("v")).URL),
+			testkit.Files{"own.pem": own.CertPEM, "own.key": own.KeyPEM, "ca.pem": ca.CertPEM})
+		client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: ca.Pool(), Certificates: []tls.Certificate{desk.TLS}}}}
+		for _, step := range []struct {
+			authority string
+			status    int
+		}{{ca.CertPEM, 200}, {ca.CertPEM, 200}, {testkit.NewAuthority(t).CertPEM, want}} {
+			if err := errors.Join(os.WriteFile(filepath.Join(g.dir, "ca.pem"), []byte(step.authority), 0o600), g.Reload(t.Context())); err != nil {
+				t.Fatal(err)
+			}
+			resp, err := client.Post(g.url+"/S", "text/xml", strings.NewReader(testkit.Envelope11(excRequest)))
+			if err != nil {
+				t.Fatal(err)
+			}
+			io.Copy(io.Discard, resp.Body)
+			if resp.Body.Close(); resp.StatusCode != step.status {
+				t.Errorf("%s: the status is %d, want %d", mode, resp.StatusCode, step.status)
+			}
+		}
+	}
+}
+
+func TestNewRefusesAnExposureWithRoles(t *testing.T) {
+	g := reloadServe(t, "auth:"+callersTokens+callersServices("http://127.0.0.1:1"), excFiles)
+	e, err := g.Service("S")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err = gateway.New(gateway.Options{}, e); err == nil || !strings.Contains(err.Error(), "roles") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestCheckRefusesAccessThatCannotWork(t *testing.T) {
 	services := "\nservices:\n  S: " + excSOAP.at("http://127.0.0.1:1", "")
 	for config, want := range map[string]string{
 		"admin: 0.0.0.0:9090":                                          "beyond loopback requires auth",
 		`admin: "[::]:9090"`:                                           "beyond loopback requires auth",
 		"admin: 0.0.0.0:9090\nauth: {tokens: []}":                      "beyond loopback requires auth",
+		"listen: 127.0.0.1:8080\nadmin: 127.0.0.1:8080":                "listen has this address",
 		"expose: [{service: S, roles: [a]}]":                           "roles need auth",
 		"expose: [{service: S, roles: []}]":                            "would leave the service open",
 		"auth: {certificates: [{name: a}]}":                            "need tls with a clientCA",

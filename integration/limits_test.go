@@ -221,3 +221,14 @@ func TestMaxConcurrentShedsOnlyAtTheFullLeaf(t *testing.T) {
 	limitWant(t, <-held, 200)
 	limitWant(t, testkit.PostJSON(t, g.url+"/Slow/act", excInput), 200)
 }
+
+func TestHealthPathMustBeHTTP(t *testing.T) {
+	wantCheckError(t, reloadConfig("S: "+excSOAP.at("http://127.0.0.1:1", "", `health: {path: "ftp://127.0.0.1:1/"}`)), excFiles, "http")
+}
+
+func TestDoubtfulLimitsAreWarnedOf(t *testing.T) {
+	for limits, want := range map[string]string{"{body: 2MiB, buffered: 1MiB}": "buffered is below body", "{read: 30}": "a bare number is milliseconds"} {
+		g := reloadServe(t, "limits: "+limits+"\n"+reloadConfig("S: "+excSOAP.at("http://127.0.0.1:1", "")), excFiles)
+		excContains(t, strings.Join(g.Warnings(), "\n"), want)
+	}
+}

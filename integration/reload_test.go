@@ -163,3 +163,24 @@ func TestReloadKeepsABreakerUnlessTheURLChanged(t *testing.T) {
 		reloadWant(t, g.url, "first")
 	})
 }
+
+func TestReloadCountsCallsInFlightAgainstANewCap(t *testing.T) {
+	hold, await, release := reloadHold(t, excSOAP.answer("v"))
+	url := testkit.Serve(t, hold, excSOAP.answer("v")).URL
+	g := reloadServe(t, reloadConfig("S: "+excSOAP.at(url, "", "maxConcurrent: 2")), excFiles)
+	inFlight := make(chan testkit.Reply, 1)
+	go func() { inFlight <- testkit.PostJSON(t, g.url+"/S/act", excInput) }()
+	await()
+	g.mustReload(t, reloadConfig("S: "+excSOAP.at(url, "", "maxConcurrent: 1")))
+	excContains(t, testkit.PostJSON(t, g.url+"/S/act", excInput).Body, "as many calls in flight")
+	release()
+	<-inFlight
+	reloadWant(t, g.url, "v")
+}
+
+func TestReloadAfterCloseIsRefused(t *testing.T) {
+	g := reloadServe(t, reloadConfig("S: "+excSOAP.at("http://127.0.0.1:1", "")), excFiles)
+	if g.Close(); g.Reload(t.Context()) == nil {
+		t.Error("a closed gateway reloaded")
+	}
+}

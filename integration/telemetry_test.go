@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -16,6 +17,7 @@ import (
 	otlp "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/sluice/sluice/gateway"
 	"github.com/sluice/sluice/internal/testkit"
 )
 
@@ -253,5 +255,32 @@ func TestCallersTraceContextPassesWithTracingOff(t *testing.T) {
 		if h := compositionLast(t, server, i+1).Header; h.Get("Traceparent")+h.Get("Tracestate") != c.want {
 			t.Errorf("for %s the service got %v", c.parent, h)
 		}
+	}
+}
+
+func TestLoserOfAHedgeCountsAsCancelled(t *testing.T) {
+	hold, _, _ := reloadHold(t, nil)
+	ended := make(chan gateway.Attempt, 2)
+	g, err := testkit.Load(t, reloadConfig("A: "+excSOAP.at(testkit.Serve(t, hold).URL, "idempotent"),
+		"B: "+excSOAP.at(testkit.Serve(t, excSOAP.answer("v")).URL, "idempotent"), "S: {facade: {services: [A, B], hedge: 50ms}}"),
+		excFiles, gateway.Options{OnAttempt: func(a gateway.Attempt) { ended <- a }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := httptest.NewServer(g)
+	defer server.Close()
+	reloadWant(t, server.URL, "v")
+	<-ended
+	<-ended
+	metrics := httptest.NewRecorder()
+	g.Admin().ServeHTTP(metrics, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	excContains(t, metrics.Body.String(), `result="cancelled",service="A"} 1`)
+}
+
+func TestCollectorInTheEnvironmentMustBeAURL(t *testing.T) {
+	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "127.0.0.1:1")
+	_, err := testkit.Load(t, "tracing: {sample: 0.5}\n"+reloadConfig("S: "+excSOAP.at("http://127.0.0.1:1", "")), excFiles, gateway.Options{})
+	if err == nil || !strings.Contains(err.Error(), "OTEL_EXPORTER_OTLP_ENDPOINT must be") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -62,7 +62,7 @@ func run(ctx context.Context, address string, once bool) error {
 		return err
 	}
 	defer g.Close()
-	l, err := listen(address, g.Listen())
+	l, err := listen(address, g.Addr())
 	if err != nil {
 		return err
 	}

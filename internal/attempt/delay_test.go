@@ -114,6 +114,16 @@ func TestHedgeCutsTheTail(t *testing.T) {
 	})
 }
 
+func TestNoHedgeBelowAFacadeWithAOnceMember(t *testing.T) {
+	bubble(t, "guard", func(t *testing.T) {
+		hedged := attempttest.Retry(2)
+		hedged.Hedge = 50 * ms
+		a := newMember(service.Idempotent, slow)
+		attempttest.Call(t.Context(), t, over(t, attempttest.Retry(1), over(t, hedged, a), newMember(service.Once, attempttest.OK)), plain, "ok")
+		a.received(t, 1)
+	})
+}
+
 func TestDemote(t *testing.T) {
 	policy := attempttest.Retry(1)
 	policy.Demote = service.Demotion{SlowerThan: 500 * ms, Probe: time.Minute}

@@ -40,7 +40,7 @@ func (l *loop) Call(ctx context.Context, call service.Call) (*service.Message, e
 	}
 	t := tally{policy: &l.policy, op: op, frame: frame, mode: call.Handling.Mode, retry: l.policy.retry(call.Handling)}
 	order := l.ranking.order()
-	f := newFlight(ctx, l.hedge(op, t.mode))
+	f := newFlight(ctx, l.hedge(op, t.mode, frame))
 	defer f.abandon()
 	for turn := 0; ; turn++ {
 		if i := order[turn%len(order)]; t.await(ctx, i, f.running > 0) {
@@ -72,7 +72,10 @@ func (l *loop) Call(ctx context.Context, call service.Call) (*service.Message, e
 
 // hedge returns after how long another attempt starts beside a slow one, or zero if the operation may
 // not be repeated. op_RT is enough for a single send, but not for steps that could each take effect twice.
-func (l *loop) hedge(op *operation, mode service.Mode) time.Duration {
+func (l *loop) hedge(op *operation, mode service.Mode, frame *run.Frame) time.Duration {
+	if frame.Once() {
+		return 0
+	}
 	if op.repeat == service.Idempotent || op.repeat == service.Unmarked && mode == service.ModeRT && l.direct {
 		return l.policy.hedge
 	}

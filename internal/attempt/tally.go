@@ -97,8 +97,13 @@ func (t *tally) note(i int, e *service.Exception) {
 	}
 	m.tried, m.notBefore, t.refusal = true, time.Now().Add(e.RetryAfter), ""
 	t.made, t.sends, t.skipped = t.made+1, t.sends+e.Attempts, 0
-	if !t.answered() { // an answer stands when a hedged attempt beside it fails later
+	switch afterRun := t.last != nil && t.last.Outcome == service.Failed && e.Outcome == service.NotExecuted; {
+	case t.answered(): // an answer stands when a hedged attempt beside it fails later
+	case !afterRun:
 		t.last = e
+	case e.Kind == service.Fault: // it may end the call, which must not then claim that nothing ran
+		t.last = new(*e)
+		t.last.Outcome = service.Failed
 	}
 	if e.Outcome == service.Unknown && (t.doubt == nil || *t.doubt < e.Repeat) {
 		t.doubt = &e.Repeat

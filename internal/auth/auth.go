@@ -4,6 +4,7 @@ package auth
 import (
 	"crypto/sha256"
 	"crypto/subtle"
+	"crypto/x509"
 	"errors"
 	"net"
 	"net/http"
@@ -58,6 +59,14 @@ func (a *Authenticator) Request(r *http.Request, issuer *Issuer) (*Caller, error
 		}
 	}
 	return caller, err
+}
+
+// Anchored reports whether one of the verified chains ends in one of the authorities.
+func Anchored(chains [][]*x509.Certificate, authorities *x509.CertPool) bool {
+	return authorities != nil && slices.ContainsFunc(chains, func(chain []*x509.Certificate) bool {
+		_, err := chain[len(chain)-1].Verify(x509.VerifyOptions{Roots: authorities, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}})
+		return err == nil
+	})
 }
 
 func (a *Authenticator) header(r *http.Request, issuer *Issuer) (*Caller, error) {

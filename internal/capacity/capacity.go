@@ -21,7 +21,7 @@ type Options struct {
 // Capacity is one leaf's.
 type Capacity struct {
 	options Options
-	busy    atomic.Int64
+	busy    *atomic.Int64
 	down    atomic.Bool
 
 	epoch   time.Time
@@ -34,7 +34,12 @@ type second struct {
 }
 
 // New returns the capacity of an idle leaf.
-func New(o Options) *Capacity { return &Capacity{options: o, epoch: time.Now()} }
+func New(o Options) *Capacity {
+	return &Capacity{options: o, busy: new(atomic.Int64), epoch: time.Now()}
+}
+
+// Succeed makes c, which is not yet in use, count the sends that are in flight under old.
+func Succeed(c, old *Capacity) { c.busy = old.busy }
 
 // Enter takes a place for one send, if one is free. Leave gives it back.
 func Enter(c *Capacity) bool {

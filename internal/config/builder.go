@@ -31,7 +31,7 @@ type builder struct {
 	report      *yamltree.Report
 	definitions *node
 	dir         string
-	previous    map[leafKey]*service.Description
+	previous    map[leafKey]leafState
 	limits      *node
 	cache       string
 
@@ -146,10 +146,17 @@ func (b *builder) members(list *node) ([]service.Service, bool) {
 // whole reports whether a list is there and has lost no item to an error.
 func (b *builder) whole(list *node) bool { return list != nil && !b.report.Refused(list, "") }
 
-func (b *builder) policy(body *node) service.Policy {
-	if n := long(body.Get("timeout"), "default"); value(n, parseCount) > 0 && value(n, parseCount) <= 60 {
-		b.report.Warn(n, fmt.Sprintf("a bare number is milliseconds; write %sms if that is meant, or else %[1]ss", n.Text))
+// warnOfBareNumber warns of durations that were most likely meant as seconds.
+func (b *builder) warnOfBareNumber(durations ...*node) {
+	for _, n := range durations {
+		if count := value(n, parseCount); count > 0 && count <= 60 {
+			b.report.Warn(n, fmt.Sprintf("a bare number is milliseconds; write %sms if that is meant, or else %[1]ss", n.Text))
+		}
 	}
+}
+
+func (b *builder) policy(body *node) service.Policy {
+	b.warnOfBareNumber(long(body.Get("timeout"), "default"), body.Get("hedge"), body.Get("demote").Get("slowerThan"), body.Get("demote").Get("probe"))
 	backoff := body.Get("backoff")
 	return service.Policy{
 		Timeout: readSetting(body.Get("timeout"), parseTimeout),

@@ -47,7 +47,7 @@ type Config struct {
 	Secrets []string
 
 	leaves []io.Closer
-	states map[leafKey]*service.Description
+	states map[leafKey]leafState
 }
 
 // Close closes the connections of the config's leaves.
@@ -74,7 +74,7 @@ func Load(ctx context.Context, path string, previous *Config) (*Config, error) {
 	if root == nil || !report.Check(root, grammar()) {
 		return nil, report.Err()
 	}
-	c := &Config{Files: []Stamp{stamp}, states: map[leafKey]*service.Description{}}
+	c := &Config{Files: []Stamp{stamp}, states: map[leafKey]leafState{}}
 	b := newBuilder(ctx, c, report, root, filepath.Dir(path))
 	if previous != nil {
 		b.previous = previous.states

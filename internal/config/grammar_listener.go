@@ -48,7 +48,7 @@ func listenerKeys() []yamltree.Key {
 		), "Who the callers are."),
 		key("rateLimit", rate, "The calls a second of each caller. One without credentials counts by its address."),
 		key("tracing", record(
-			required("endpoint", text, "It is the URL of an OTLP/HTTP collector."),
+			key("endpoint", text, "The URL of an OTLP/HTTP collector. The default is OTEL_EXPORTER_OTLP_ENDPOINT."),
 			key("headers", credentials, "HTTP headers for the collector."),
 			key("sample", &shape{What: "a number from 0 to 1", Scalar: accepts(parseShare)}, "The share of new traces to record. The default is 1."),
 		), "Exports OpenTelemetry spans."),

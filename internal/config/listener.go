@@ -37,9 +37,19 @@ func (b *builder) listener(root *node) {
 	if n := tracing.Get("sample"); n != nil {
 		c.Tracing.Sample = new(value(n, parseShare))
 	}
+	if tracing != nil && tracing.Get("endpoint") == nil && !b.report.Refused(tracing, "endpoint") && telemetry.EndpointVariable() == "" {
+		b.report.Warn(tracing, "no spans are exported until endpoint or OTEL_EXPORTER_OTLP_ENDPOINT names a collector")
+	}
+	b.warnOfBareNumber(root.Get("deadline"), root.Get("limits").Get("read"), root.Get("limits").Get("idle"))
+	if l := limits.Settle(c.Limits); l.Buffered < l.Body {
+		b.report.Warn(root.Get("limits").Get("buffered"), "buffered is below body, "+limits.Size(l.Body)+", so a request of that size would always get 503; lower body too")
+	}
 	b.callers(root.Get("auth"))
 	admin := root.Get("admin")
 	c.Admin = Admin{Listen: value(admin, parseAddress), Off: isFalse(admin)}
+	if c.Admin.Listen == c.Listen && c.Listen != "" && !strings.HasSuffix(c.Listen, ":0") {
+		b.report.Error(admin, errors.New("listen has this address already"))
+	}
 	if c.Admin.Listen != "" && !isLoopback(c.Admin.Listen) && len(c.Auth.Tokens)+len(c.Auth.Certificates) == 0 && c.Auth.OIDC == nil && !b.report.Refused(root, "auth") {
 		b.report.Error(admin, errors.New("an admin listener beyond loopback requires auth, with a caller that has the role "+auth.AdminRole))
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/connector"
+	"github.com/sluice/sluice/internal/capacity"
 	"github.com/sluice/sluice/internal/health"
 	"github.com/sluice/sluice/internal/leaf"
 	"github.com/sluice/sluice/service"
@@ -29,21 +30,33 @@ func StampOf(path string) Stamp {
 	return Stamp{path, info.ModTime().UnixNano(), info.Size()}
 }
 
-// leafKey is what must stay the same for a leaf to keep its state across a reload.
-type leafKey struct {
-	name, address string
-	breaker       service.BreakerOptions
-	capacity      service.CapacityOptions
-	checked       bool
+// leafKey is what must stay the same for a leaf to keep any state across a reload.
+type leafKey struct{ name, address string }
+
+// leafState is a leaf's breaker and capacity, with the options that they were made for.
+type leafState struct {
+	*service.Description
+	breaker  service.BreakerOptions
+	capacity service.CapacityOptions
+	checked  bool
 }
 
 // carryOver gives a new leaf, before anything has seen it, the state of its predecessor.
 func (b *builder) carryOver(d *service.Description, address string, o service.LeafOptions, body *node) {
-	key := leafKey{d.Name, address, o.Breaker, o.Capacity, body.Get("health") != nil}
-	if old := b.previous[key]; old != nil {
-		d.Breaker, d.Capacity = old.Breaker, old.Capacity
+	key, state := leafKey{d.Name, address}, leafState{d, o.Breaker, o.Capacity, body.Get("health") != nil}
+	b.config.states[key] = state
+	old, found := b.previous[key]
+	if !found {
+		return
 	}
-	b.config.states[key] = d
+	if old.breaker == state.breaker {
+		d.Breaker = old.Breaker
+	}
+	if old.capacity == state.capacity && old.checked == state.checked {
+		d.Capacity = old.Capacity
+	} else {
+		capacity.Succeed(d.Capacity, old.Capacity)
+	}
 }
 
 // healthCheck reads the check of the leaf s, which sends to address.
@@ -53,10 +66,14 @@ func (b *builder) healthCheck(s service.Service, address string, body *node) {
 		return
 	}
 	c := health.Check{Leaf: s.Describe(), Every: cmp.Or(value(n.Get("every"), parseDuration), 10*time.Second), Failures: cmp.Or(value(n.Get("failures"), parseCount), 2)}
+	b.warnOfBareNumber(n.Get("every"), n.Get("timeout"))
 	c.Timeout = cmp.Or(value(n.Get("timeout"), parseDuration), 2*time.Second)
 	if path := n.Get("path"); path != nil {
 		home, _ := leaf.ParseURL(address)
 		ref, err := url.Parse(path.Text)
+		if err == nil && ref.IsAbs() {
+			_, err = leaf.ParseURL(path.Text)
+		}
 		access, accessErr := leaf.NewAccess(home, b.endpoint(body))
 		if err = cmp.Or(err, accessErr); err != nil {
 			b.report.Error(path, err)

@@ -33,14 +33,16 @@ func (c Check) Run(ctx context.Context, log *slog.Logger) {
 		err := c.Probe(probe)
 		if cancel(); ctx.Err() != nil {
 			return
-		} else if failed++; err == nil {
+		} else if err == nil {
 			failed = 0
+		} else if !turnedAway(err) {
+			failed++
 		}
 		switch down := capacity.Down(c.Leaf.Capacity); {
 		case !down && failed >= c.Failures:
 			capacity.SetDown(c.Leaf.Capacity, true)
 			log.Warn("unhealthy", "service", c.Leaf.Name, "error", err.Error())
-		case down && failed == 0:
+		case down && err == nil:
 			capacity.SetDown(c.Leaf.Capacity, false)
 			log.Info("healthy", "service", c.Leaf.Name)
 		}
@@ -50,6 +52,12 @@ func (c Check) Run(ctx context.Context, log *slog.Logger) {
 			return
 		}
 	}
+}
+
+// turnedAway reports whether the leaf's own cap refused the probe, which tells nothing of its health.
+func turnedAway(err error) bool {
+	e, ok := errors.AsType[*service.Exception](err)
+	return ok && e.Attempts == 0 && e.Outcome == service.NotExecuted && e.RetryAfter > 0
 }
 
 // Get returns the probe that expects a 2xx for a GET of the URL.

@@ -31,6 +31,19 @@ func TestFailuresInARowMarkALeafDownAndOneSuccessUp(t *testing.T) {
 	})
 }
 
+func TestALeafAtItsCapIsNotMarkedDown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		leaf := attempttest.New("A", service.Idempotent, attempttest.OK)
+		leaf.Capacity = service.NewCapacity(service.CapacityOptions{MaxConcurrent: 1})
+		capacity.Enter(leaf.Capacity)
+		check := health.Check{Leaf: leaf.Describe(), Probe: health.Call(leaf, nil), Every: time.Second, Timeout: time.Second, Failures: 1}
+		go check.Run(t.Context(), slog.New(slog.DiscardHandler))
+		if time.Sleep(time.Minute); capacity.Down(leaf.Capacity) {
+			t.Error("it is marked down")
+		}
+	})
+}
+
 func TestGetWantsA2xxAndHidesItsURL(t *testing.T) {
 	redirect := func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/", http.StatusFound) }
 	server := testkit.Serve(t, testkit.Drop, testkit.Answer(503, "text/plain", ""), redirect, testkit.Answer(204, "text/plain", ""))

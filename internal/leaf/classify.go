@@ -29,7 +29,9 @@ func lost(ctx context.Context, failure *transport.Error) *service.Exception {
 			e.Cause = "no connection in time"
 		}
 	}
-	e.Err = failure.Err
+	if ctx.Err() != context.Canceled { // the socket's error would only tell of the interruption
+		e.Err = failure.Err
+	}
 	return e
 }
 

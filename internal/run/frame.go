@@ -118,6 +118,9 @@ func (f *Frame) Watched(w Watch) *Frame {
 	return &Frame{record: f.record, parent: f, path: f.path, watch: w}
 }
 
+// Once reports whether a facade above treats the operation as once, whatever its own mark.
+func (f *Frame) Once() bool { return f.watch.Once }
+
 // Changed reports whether an operation that is not idempotent has completed at or below the frame.
 func (f *Frame) Changed() bool { return f.changed.Load() }
 

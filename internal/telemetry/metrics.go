@@ -2,6 +2,8 @@
 package telemetry
 
 import (
+	"context"
+	"errors"
 	"net/http"
 	"strconv"
 	"time"
@@ -40,7 +42,7 @@ func NewMetrics(leaves func() []*service.Description) *Metrics {
 	}
 	m.calls = counter("sluice_calls_total", "Calls answered, by HTTP status.", "service", "operation", "status")
 	m.exceptions = counter("sluice_exceptions_total", "Calls that ended with an exception.", "service", "operation", "kind", "outcome")
-	m.attempts = counter("sluice_attempts_total", "Attempts on leaves: ok, the exception's kind, or refused without a send.", "service", "operation", "result")
+	m.attempts = counter("sluice_attempts_total", "Attempts on leaves: ok, the exception's kind, cancelled, or refused without a send.", "service", "operation", "result")
 	m.reloads = counter("sluice_reloads_total", "Reloads of the config: ok or failed.", "result")
 	m.callTime = histogram("sluice_call_duration_seconds", "The time from a request to its answer.")
 	m.attemptTime = histogram("sluice_attempt_duration_seconds", "The time that a leaf took.")
@@ -69,8 +71,13 @@ func (m *Metrics) Call(name, operation string, status int, took time.Duration, e
 func (m *Metrics) Attempt(a run.Attempt) {
 	result := "refused"
 	if a.Number > 0 {
-		if result = "ok"; a.Exception != nil {
-			result = string(a.Exception.Kind)
+		switch e := a.Exception; {
+		case e == nil:
+			result = "ok"
+		case errors.Is(e.Err, context.Canceled): // it lost to a hedge or its caller left, which is no outage
+			result = "cancelled"
+		default:
+			result = string(e.Kind)
 		}
 		m.attemptTime.WithLabelValues(a.Service, a.Operation).Observe(a.Duration.Seconds())
 	}

@@ -2,6 +2,7 @@ package telemetry
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -31,6 +32,16 @@ type Export struct {
 	Sample *float64
 }
 
+// EndpointVariable returns the name of the environment variable that names a collector, if one does.
+func EndpointVariable() string {
+	for _, name := range []string{"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT"} {
+		if os.Getenv(name) != "" {
+			return name
+		}
+	}
+	return ""
+}
+
 // NewProvider returns the provider for an export, or nil if nothing names a collector. Failed exports go to the log.
 func NewProvider(ctx context.Context, e Export, log *slog.Logger) (*sdk.TracerProvider, error) {
 	var exporting []otlptracehttp.Option
@@ -39,8 +50,10 @@ func NewProvider(ctx context.Context, e Export, log *slog.Logger) (*sdk.TracerPr
 			u.Path = "/v1/traces"
 		}
 		exporting = append(exporting, otlptracehttp.WithEndpointURL(u.String()))
-	} else if os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT")+os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") == "" || os.Getenv("OTEL_SDK_DISABLED") == "true" {
+	} else if name := EndpointVariable(); name == "" || os.Getenv("OTEL_SDK_DISABLED") == "true" {
 		return nil, nil
+	} else if u, err := url.Parse(os.Getenv(name)); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New(name + " must be an http or https URL")
 	}
 	if len(e.Headers) > 0 {
 		exporting = append(exporting, otlptracehttp.WithHeaders(e.Headers))
