@@ -271,7 +271,7 @@ func (r rigour) record(declared *Type, v Value) (Value, error) {
 	} else if t == nil {
 		t = declared
 	}
-	values, extras, order := t.split(v)
+	values, extras, order := t.split(v, &[8]Value{})
 	members := make([]Member, 0, len(v.members))
 	if t != declared || unknown && r == lenient {
 		members = append(members, Member{TypeMember, v.Get(TypeMember)})
@@ -339,9 +339,13 @@ func (t *Type) noSubtype(named Value) error {
 }
 
 // split returns a record's values in the order of t's fields, the members that are not among them, and
-// its OrderMember.
-func (t *Type) split(v Value) (values []Value, extras []Member, order Value) {
-	values = make([]Value, len(t.Fields))
+// its OrderMember. The values are put in room if they fit.
+func (t *Type) split(v Value, room *[8]Value) (values []Value, extras []Member, order Value) {
+	if n := len(t.Fields); n <= len(room) {
+		values = room[:n]
+	} else {
+		values = make([]Value, n)
+	}
 	hint := 0
 	for _, m := range v.members {
 		if i := t.index(m.Name, hint); i >= 0 {

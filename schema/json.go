@@ -15,7 +15,7 @@ func ParseJSON(text string) (Value, error) { return Limits{}.ParseJSON(text) }
 
 // ParseJSON is the function of that name, within the limits.
 func (l Limits) ParseJSON(text string) (Value, error) {
-	p := jsonParser{limits: l.settled(), in: jsontext.NewDecoder(strings.NewReader(strings.TrimPrefix(text, "\uFEFF")))}
+	p := jsonParser{limits: l.settled(), stack: make([]Member, 0, 16), in: jsontext.NewDecoder(strings.NewReader(strings.TrimPrefix(text, "\uFEFF")))}
 	v, err := p.value()
 	if err == nil {
 		if _, err = p.in.ReadToken(); err == io.EOF {

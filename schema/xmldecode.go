@@ -34,7 +34,7 @@ type XML struct {
 // [Type.Check] to refuse such things.
 func (t *Type) DecodeXML(x XML) (Value, error) {
 	x.Limits = x.Limits.settled()
-	d := decoder{source: x, budget: x.Limits.Expansion, exact: t.Kind == Any}
+	d := decoder{source: x, stack: make([]entry, 0, 16), budget: x.Limits.Expansion, exact: t.Kind == Any}
 	return d.document(x, &Field{Type: t})
 }
 
@@ -67,6 +67,7 @@ type entry struct {
 
 func (d *decoder) document(x XML, f *Field) (Value, error) {
 	s := xmlscan.New(x.Text, x.Namespaces)
+	defer s.Free()
 	var v Value
 	if s.Next() == xmlscan.Start {
 		v, _ = d.element(s, f)

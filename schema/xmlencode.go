@@ -237,7 +237,7 @@ func (e *encoder) array(t *Type, v Value) {
 }
 
 func (e *encoder) record(space string, t *Type, v Value) {
-	values, extras, order := t.split(v)
+	values, extras, order := t.split(v, &[8]Value{})
 	text := ""
 	for i := range t.Fields {
 		switch f := &t.Fields[i]; {

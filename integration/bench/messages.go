@@ -21,6 +21,7 @@ var wsdl = testkit.EchoWSDL(`<xs:complexType name="T"><xs:sequence>
 const (
 	xmlLine  = `<line><sku>A-100234</sku><title>Hex bolt, zinc plated, M8 x 40</title><count>12</count><price>19.95</price></line>`
 	jsonLine = `{"sku":"A-100234","title":"Hex bolt, zinc plated, M8 x 40","count":12,"price":19.95}`
+	handling = "<timeout>2000</timeout><num_of_retries>1</num_of_retries>"
 	customer = "Workshop number 7, north gate"
 )
 
@@ -46,4 +47,11 @@ func soapRequest(path, element, more string, lines int) request {
 
 func jsonRequest(path string, lines int) request {
 	return request{path, "application/json", jsonMessage(lines), jsonMessage(lines)}
+}
+
+func pipeRequest(steps int) request {
+	r := soapRequest(fmt.Sprint("/P", steps), "echo", "", smallLines)
+	r.body = strings.NewReplacer(`<echo xmlns="urn:t">`, fmt.Sprintf(`<p:echo xmlns:p="urn:sluice:service:P%d">`, steps), "</echo>", "</p:echo>").Replace(r.body)
+	r.want = ">19.95</"
+	return r
 }

@@ -71,3 +71,12 @@ func leaf(name, url string) string {
 func facade(main, backup string) string {
 	return "services:\n" + leaf("Main", main) + leaf("Backup", backup) + "  F: {facade: [Main, Backup]}\nexpose: [F]\n"
 }
+
+// pipes is the config of P3, P10 and P100, which call one leaf that many times.
+func pipes(backend string) string {
+	config := "services:\n" + leaf("L", backend)
+	for _, n := range []int{3, 10, 100} {
+		config += fmt.Sprintf("  P%d: {pipe: [%sL]}\n", n, strings.Repeat("L, ", n-1))
+	}
+	return config + "expose: [P3, P10, P100]\n"
+}

@@ -15,7 +15,7 @@ func (b *bench) proxy() []row {
 	haproxy := &contender{name: "HAProxy", process: b.startHAProxy(), request: op}
 	traefik := &contender{name: "Traefik", process: b.startTraefik(), request: op}
 	plain := &contender{name: "Sluice, op", process: sluice, request: op}
-	rt := &contender{name: "Sluice, op_RT", process: sluice, request: soapRequest("/F", "echo_RT", "<timeout>2000</timeout><num_of_retries>1</num_of_retries>", smallLines)}
+	rt := &contender{name: "Sluice, op_RT", process: sluice, request: soapRequest("/F", "echo_RT", handling, smallLines)}
 	dead := &contender{name: "Sluice, primary dead", process: b.startSluice("dead", facade("http://127.0.0.1:1", b.backend)), request: op}
 	json := &contender{name: "Sluice, JSON to SOAP", process: b.startSluice("json", facade(b.backend, b.backend)), request: jsonRequest("/F/echo", smallLines)}
 	all := []*contender{nginx, haproxy, plain, dead, rt, json, traefik}
@@ -36,16 +36,9 @@ func (b *bench) proxy() []row {
 }
 
 func (b *bench) pipes() []row {
-	config := "services:\n" + leaf("L", b.backend)
-	for _, n := range []int{3, 10, 100} {
-		config += fmt.Sprintf("  P%d: {pipe: [%sL]}\n", n, strings.Repeat("L, ", n-1))
-	}
-	sluice := b.startSluice("pipes", config+"expose: [P3, P10, P100]\n")
+	sluice := b.startSluice("pipes", pipes(b.backend))
 	pipe := func(n int) *contender {
-		r := soapRequest(fmt.Sprint("/P", n), "echo", "", smallLines)
-		r.body = strings.NewReplacer(`<echo xmlns="urn:t">`, fmt.Sprintf(`<p:echo xmlns:p="urn:sluice:service:P%d">`, n), "</echo>", "</p:echo>").Replace(r.body)
-		r.want = ">19.95</"
-		return &contender{name: fmt.Sprint("Sluice, a pipe of ", n), process: sluice, request: r}
+		return &contender{name: fmt.Sprint("Sluice, a pipe of ", n), process: sluice, request: pipeRequest(n)}
 	}
 	address := freeAddress()
 	hand := &contender{name: "three calls by hand", process: b.start(testedCore, address, must(os.Executable()), "-by-hand", address, b.backend),

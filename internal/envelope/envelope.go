@@ -71,6 +71,7 @@ func Parse(contentType httpbody.ContentType, data string, l *limits.Limits) (*En
 
 func (e *Envelope) scan() error {
 	s := xmlscan.New(e.text, nil)
+	defer s.Free()
 	if s.Limit(e.limits.Depth, e.limits.Attributes); s.Next() != xmlscan.Start {
 		return s.Err()
 	} else if s.Name.Local != "Envelope" {

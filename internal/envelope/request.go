@@ -79,7 +79,9 @@ func (e *Envelope) takeHandling(o *contract.Offered, wrapper *xmlscan.Tag) (sche
 	var kept strings.Builder
 	inner, from := wrapper.Inner, 0
 	start := strings.LastIndexByte(e.First.Raw, '<') - len(inner)
-	for s := e.First.Open(); s.Child(); {
+	s := e.First.Open()
+	defer s.Free()
+	for s.Child() {
 		name, at := s.Name.Local, s.From-start
 		if name != o.Timeout && name != o.Retries {
 			s.Skip()

@@ -71,6 +71,7 @@ type Tag struct {
 // Tag takes the element apart.
 func (e Element) Tag() Tag {
 	s := e.Open()
+	defer s.Free()
 	t := Tag{Name: e.Name, Attrs: slices.Clone(s.Attrs)}
 	if !s.empty {
 		t.Inner = e.Raw[s.pos:strings.LastIndexByte(e.Raw, '<')]
@@ -145,7 +146,9 @@ func handDown(space string, t Tag) string {
 }
 
 // Element returns the tag as an element that needs no outer scope.
-func (t Tag) Element() Element { return Element{Name: t.Name, Raw: string(t.Append(nil))} }
+func (t Tag) Element() Element {
+	return Element{Name: t.Name, Raw: string(t.Append(make([]byte, 0, len(t.Inner)+256)))}
+}
 
 // Append writes the element with the declarations that it inherited.
 func (e Element) Append(b []byte) []byte {

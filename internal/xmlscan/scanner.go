@@ -6,6 +6,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"strings"
+	"sync"
 )
 
 // Namespaces that XML itself and XML Schema define.
@@ -77,12 +78,22 @@ type frame struct {
 	bindings int // how many were in scope outside
 }
 
+// A scanner is as large as a typical message, and every call needs several.
+var scanners = sync.Pool{New: func() any { return new(Scanner) }}
+
 // New returns a scanner of the UTF-8 document src, inside which the bindings of scope hold.
 func New(src string, scope []Binding) *Scanner {
-	s := &Scanner{src: src, inherited: scope != nil, depth: MaxDepth, attributes: MaxAttributes}
+	s := scanners.Get().(*Scanner)
+	*s = Scanner{src: src, inherited: scope != nil, depth: MaxDepth, attributes: MaxAttributes}
 	s.open, s.Attrs = s.openRoom[:0], s.attrRoom[:0]
 	s.bindings = append(s.bindingRoom[:0], scope...)
 	return s
+}
+
+// Free offers the scanner for reuse, which is optional. It and its Attrs must not be used again.
+func (s *Scanner) Free() {
+	*s = Scanner{}
+	scanners.Put(s)
 }
 
 // Limit bounds the nesting, and the attributes of one element.
