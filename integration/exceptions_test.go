@@ -208,6 +208,6 @@ func TestExceptionRedirectsAreNotFollowed(t *testing.T) {
 func TestRetriedFaultIsNotReportedAsNotExecuted(t *testing.T) {
 	operations := `operations: {act: {method: POST, path: /}}`
 	g := reloadServe(t, reloadConfig(`X: {rest: {url: "`+testkit.Serve(t, excStatus(409)).URL+`", `+operations+`}}`,
-		`Y: {rest: {url: "http://127.0.0.1:1", `+operations+`}}`, `S: {facade: {services: [X, Y], retry: 1, retryOn: ["409"]}}`), excFiles)
+		`Y: {rest: {url: "`+testkit.Refusing(t)+`", `+operations+`}}`, `S: {facade: {services: [X, Y], retry: 1, retryOn: ["409"]}}`), excFiles)
 	excContains(t, testkit.PostJSON(t, g.url+"/S/act", "{}").Body, `"outcome":"failed"`)
 }

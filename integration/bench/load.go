@@ -58,7 +58,7 @@ func post(client *http.Client, url string, r request) error {
 }
 
 // race measures the contenders in interleaved rounds, after one that warms them up.
-func (b *bench) race(contenders ...*contender) {
+func (b *bench) race(round time.Duration, contenders ...*contender) {
 	for _, c := range contenders {
 		err := post(http.DefaultClient, c.url, c.request)
 		for tries := 0; err != nil && tries < 100; tries++ { // Traefik listens before it has its routes
@@ -66,11 +66,11 @@ func (b *bench) race(contenders ...*contender) {
 			err = post(http.DefaultClient, c.url, c.request)
 		}
 		check(err)
-		b.load(c, time.Second)
+		b.load(c, max(round/2, time.Second))
 	}
 	for range b.rounds {
 		for _, c := range contenders {
-			c.rates = append(c.rates, b.load(c, b.round))
+			c.rates = append(c.rates, b.load(c, round))
 		}
 	}
 	for _, c := range contenders {

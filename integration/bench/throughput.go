@@ -16,10 +16,10 @@ func (b *bench) proxy() []row {
 	traefik := &contender{name: "Traefik", process: b.startTraefik(), request: op}
 	plain := &contender{name: "Sluice, op", process: sluice, request: op}
 	rt := &contender{name: "Sluice, op_RT", process: sluice, request: soapRequest("/F", "echo_RT", handling, smallLines)}
-	dead := &contender{name: "Sluice, primary dead", process: b.startSluice("dead", facade("http://127.0.0.1:1", b.backend)), request: op}
+	dead := &contender{name: "Sluice, primary dead", process: b.startSluice("dead", facade("http://"+freeAddress(), b.backend)), request: op}
 	json := &contender{name: "Sluice, JSON to SOAP", process: b.startSluice("json", facade(b.backend, b.backend)), request: jsonRequest("/F/echo", smallLines)}
 	all := []*contender{nginx, haproxy, plain, dead, rt, json, traefik}
-	b.race(all...)
+	b.race(b.round, all...)
 	if b.chart != "" {
 		check(os.WriteFile(b.chart, []byte(chart(nginx, all)), 0o644))
 	}
@@ -44,7 +44,7 @@ func (b *bench) pipes() []row {
 	hand := &contender{name: "three calls by hand", process: b.start(testedCore, address, must(os.Executable()), "-by-hand", address, b.backend),
 		request: request{"/", "text/xml", soapMessage("echo", "", smallLines), ">19.95</"}}
 	three, ten, hundred := pipe(3), pipe(10), pipe(100)
-	b.race(hand, three, ten, hundred)
+	b.race(3*b.round, hand, three, ten, hundred) // longer, since the calls that a round cuts off are not counted
 	perStep := ten.over(hundred) / 10
 	return []row{
 		{"A three-step SOAP pipe", "twice the same calls by hand on gowsdl", fmt.Sprintf("%.1f times", three.over(hand)), three.over(hand) >= 2},
