@@ -107,10 +107,10 @@ func (x *exchange) answerException(status int, e *service.Exception) {
 	} else {
 		own, payload = renderProblem(status, e, x.frame.CallID())
 	}
+	if run.Shed(e) { // SOAP callers get this in HTTP's terms too
+		own = http.StatusServiceUnavailable
+	}
 	if e.RetryAfter > 0 {
-		if e.Attempts == 0 && e.Outcome == service.NotExecuted { // the gateway itself is full, which SOAP callers get in HTTP's terms too
-			own = http.StatusServiceUnavailable
-		}
 		x.w.Header().Set("Retry-After", strconv.Itoa(int((e.RetryAfter+time.Second-1)/time.Second)))
 	}
 	x.answer(cmp.Or(status, own), payload, e)

@@ -47,6 +47,9 @@ type Authenticator struct {
 	OIDC         *OIDC
 }
 
+// Empty reports whether it knows no caller and no issuer.
+func (a *Authenticator) Empty() bool { return len(a.Tokens)+len(a.Certificates) == 0 && a.OIDC == nil }
+
 // Request returns the caller that a request's HTTP credentials prove, or nil if it has none.
 func (a *Authenticator) Request(r *http.Request, issuer *Issuer) (*Caller, error) {
 	caller, err := a.header(r, issuer)

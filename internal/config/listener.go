@@ -50,7 +50,7 @@ func (b *builder) listener(root *node) {
 	if c.Admin.Listen == c.Listen && c.Listen != "" && !strings.HasSuffix(c.Listen, ":0") {
 		b.report.Error(admin, errors.New("listen has this address already"))
 	}
-	if c.Admin.Listen != "" && !isLoopback(c.Admin.Listen) && len(c.Auth.Tokens)+len(c.Auth.Certificates) == 0 && c.Auth.OIDC == nil && !b.report.Refused(root, "auth") {
+	if c.Admin.Listen != "" && !isLoopback(c.Admin.Listen) && c.Auth.Empty() && !b.report.Refused(root, "auth") {
 		b.report.Error(admin, errors.New("an admin listener beyond loopback requires auth, with a caller that has the role "+auth.AdminRole))
 	}
 	if n := root.Get("auth"); n != nil && c.TLS == nil && c.Listen != "" && !isLoopback(c.Listen) && !strings.HasPrefix(c.PublicURL, "https:") {
@@ -153,7 +153,7 @@ func (b *builder) roles(n *node) []string {
 	case n == nil:
 	case n.Is(yamltree.List) && len(n.Children) == 0:
 		b.report.Error(n, errors.New(`an empty list of roles would leave the service open; name a role, or "*" for any known caller`))
-	case len(a.Tokens)+len(a.Certificates) == 0 && a.OIDC == nil && (b.config.TLS == nil || b.config.TLS.ClientCAs == nil):
+	case a.Empty() && (b.config.TLS == nil || b.config.TLS.ClientCAs == nil):
 		b.report.Error(n, errors.New("roles need auth, which says who the callers are"))
 	}
 	slices.Sort(known)

@@ -35,7 +35,7 @@ func (c Check) Run(ctx context.Context, log *slog.Logger) {
 			return
 		} else if err == nil {
 			failed = 0
-		} else if !turnedAway(err) {
+		} else if e, ok := errors.AsType[*service.Exception](err); !ok || !run.Shed(e) { // a leaf at its cap is only busy
 			failed++
 		}
 		switch down := capacity.Down(c.Leaf.Capacity); {
@@ -52,12 +52,6 @@ func (c Check) Run(ctx context.Context, log *slog.Logger) {
 			return
 		}
 	}
-}
-
-// turnedAway reports whether the leaf's own cap refused the probe, which tells nothing of its health.
-func turnedAway(err error) bool {
-	e, ok := errors.AsType[*service.Exception](err)
-	return ok && e.Attempts == 0 && e.Outcome == service.NotExecuted && e.RetryAfter > 0
 }
 
 // Get returns the probe that expects a 2xx for a GET of the URL.

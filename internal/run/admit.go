@@ -54,6 +54,11 @@ func (p *pass) leave() {
 	}
 }
 
+// Shed reports whether the gateway itself turned a call away for now, as a cap or a rate limit does.
+func Shed(e *service.Exception) bool {
+	return e.RetryAfter > 0 && e.Attempts == 0 && e.Outcome == service.NotExecuted
+}
+
 // spent is the refusal after which nothing above tries the target again.
 func (t Target) spent(cause string) *service.Exception {
 	e := t.refusal(cause)
